@@ -1,0 +1,29 @@
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """The folder of other people's data with known answers."""
+    folder = os.environ.get("PATHTRACKER_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("PATHTRACKER_REFERENCE_DATA is not set; the reference data cannot be redistributed")
+    return Path(folder)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command in this process: cli("info", path) gives .code, .out and .err."""
+    from pathtracker.cli import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=stop.value.code or 0, out=out, err=err)
+
+    return run
