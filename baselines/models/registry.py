@@ -1,0 +1,123 @@
+"""Every built-in network by name. Importing this module does not import torch; building a network does.
+
+A network maps float32 (batch, 3, frames, 32, 32) in 0-1 to one logit per video, (batch,).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from pathtracker.errors import UserError
+
+if TYPE_CHECKING:
+    from torch import nn
+
+Builder = Callable[[int, bool], "nn.Module"]
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """What the commands need to know about a network before building it."""
+
+    description: str
+    build: Builder
+    """Called with the number of frames, and whether to download the weights that it starts from."""
+    recurrent: bool = False
+    any_length: bool = True
+    """Whether one set of weights takes videos of every length."""
+    learning_rate: float = 3e-4
+    """Adam's rate under the paper's recipe: one of the five that the paper searches."""
+    pretraining: str | None = None
+    """The data behind the weights that it starts from."""
+
+
+def _builder(target: str, *passed: str, **options: object) -> Builder:
+    """A builder for "module:callable", which gets `options` and those of frames and pretrained in `passed`."""
+
+    def build(frames: int, pretrained: bool) -> nn.Module:
+        module, name = target.split(":")
+        known = {"frames": frames, "pretrained": pretrained}
+        factory = getattr(import_module(f"{__package__}.{module}"), name)
+        return factory(**{key: known[key] for key in passed}, **options)
+
+    return build
+
+
+def _int(description: str, **options: object) -> ModelSpec:
+    return ModelSpec(description, _builder("int_circuit:InT", **options), recurrent=True)
+
+
+def _video_resnets(name: str, title: str, description: str) -> dict[str, ModelSpec]:
+    return {
+        name: ModelSpec(f"{title}: {description}", _builder("resnets:from_scratch", family=name)),
+        f"{name}-kinetics": ModelSpec(
+            f'{title} from Kinetics-400 weights (the paper\'s "ImageNet {title}")',
+            _builder("resnets:from_kinetics", "pretrained", family=name),
+            pretraining="Kinetics-400",
+        ),
+        f"{name}-imagenet": ModelSpec(
+            f"{title} from ResNet-18's kernels, inflated in time",
+            _builder("resnets:from_imagenet", "pretrained", family=name),
+            pretraining="ImageNet",
+        ),
+    }
+
+
+def _timesformers(name: str, attention: str) -> dict[str, ModelSpec]:
+    title = f"TimeSformer with {attention} space-time attention"
+    divided = attention == "divided"
+    return {
+        name: ModelSpec(title, _builder("timesformer:TimeSformer", "frames", divided=divided)),
+        f"{name}-imagenet": ModelSpec(
+            f"{title}, from ViT-B/16",
+            _builder("vit:from_vit", "frames", "pretrained", divided=divided),
+            learning_rate=1e-4,
+            pretraining="ImageNet",
+        ),
+    }
+
+
+MODELS: dict[str, ModelSpec] = {
+    "int": _int("InT circuit at the paper's size (32 channels, 7x7), read out at the goal"),
+    "int-small": _int("InT with 16 channels and 3x3 kernels; learns on a CPU", channels=16, kernel=3),
+    "int-paper-readout": _int("InT with the paper's read-out", readout="paper"),
+    "int-no-attention": _int("InT without attention", lesion="attention"),
+    "int-no-inhibition": _int("InT without inhibition", lesion="inhibition"),
+    "int-tanh": _int("InT with tanh for softplus", lesion="softplus"),
+    "int-no-alpha": _int("InT without divisive inhibition (alpha = 0)", lesion="alpha"),
+    "int-no-mu": _int("InT without subtractive inhibition (mu = 0)", lesion="mu"),
+    "int-no-kappa": _int("InT without multiplicative excitation (kappa = 0)", lesion="kappa"),
+    "int-no-gamma": _int("InT without additive excitation (gamma = 0)", lesion="gamma"),
+    "convgru": ModelSpec("Convolutional GRU (64 channels, 7x7)", _builder("convgru:ConvGRU"), recurrent=True),
+    **_video_resnets("r3d", "R3D", "18-layer ResNet of 3D convolutions"),
+    "r3d-no-stride": ModelSpec(
+        "R3D at a quarter of the width that never downsamples", _builder("resnets:no_stride")
+    ),
+    "r3d-flow": ModelSpec("R3D on TV-L1 optic flow and one raw channel", _builder("resnets:on_flow")),
+    **_video_resnets("mc3", "MC3", "3D convolutions first, then 2D"),
+    **_video_resnets("r2plus1d", "R(2+1)D", "convolutions split into space, then time"),
+    "i3d": ModelSpec("I3D: Inception-v1 with 3D convolutions", _builder("i3d:I3D")),
+    **_timesformers("timesformer", "divided"),
+    **_timesformers("timesformer-joint", "joint"),
+}
+
+
+def model_spec(name: str) -> ModelSpec:
+    """The registry's entry, or a message that offers the nearest names."""
+    if name not in MODELS:
+        near = get_close_matches(name.lower(), MODELS)
+        hint = f" Did you mean {' or '.join(near)}?" if near else ""
+        raise UserError(f"There is no network called {name!r}.{hint} `pathtracker models` lists them all.")
+    return MODELS[name]
+
+
+def build_model(name: str, frames: int, pretrained: bool = True) -> nn.Module:
+    """A new network for videos of `frames` frames.
+
+    With `pretrained=False` nothing is downloaded: the architecture is the same, ready for saved weights.
+    """
+    return model_spec(name).build(frames, pretrained)

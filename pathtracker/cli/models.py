@@ -1,0 +1,19 @@
+"""`pathtracker models`"""
+
+from pathtracker.cli.common import print_table, suggest
+
+
+def command() -> None:
+    """List the networks that can be trained, and the trackers that need no training."""
+    from baselines.models import MODELS
+    from baselines.trackers import TRACKERS
+
+    networks = [
+        (name, "recurrent" if spec.recurrent else "feed-forward", spec.pretraining or "-", spec.description)
+        for name, spec in MODELS.items()
+    ]
+    trackers = [(name, "tracker", "-", tracker.description) for name, tracker in TRACKERS.items()]
+    print_table(["name", "kind", "pretrained on", "description"], networks + trackers)
+    print("\nTrackers need no training. Name a network of your own as mymodule:factory.")
+    suggest("train", "int-small", "--data", "DATA")
+    suggest("evaluate", "kalman", "DATA", "--out", "trials.csv")
