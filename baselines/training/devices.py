@@ -1,0 +1,129 @@
+"""The device to compute on, and the processes that train together under torchrun."""
+
+import atexit
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar, cast
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from pathtracker.errors import UserError
+
+T = TypeVar("T")
+
+
+def choose_device(name: str | torch.device | None = None) -> torch.device:
+    """The named device, or else the best one here: CUDA (this process's card), MPS, then the CPU."""
+    counts = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available()), "cpu": 1}
+    if not torch.cuda.is_available():
+        counts["cuda"] = 0
+    present = [kind for kind, count in counts.items() if count]
+    kind, _, index = str(name or present[0]).lower().partition(":")
+    if kind == "cuda":
+        index = index or os.environ.get("LOCAL_RANK", "0")
+    if kind not in present or (index and not (index.isdecimal() and int(index) < counts[kind])):
+        have = ", ".join(f"cuda:0 to cuda:{counts[k] - 1}" if k == "cuda" else k for k in present)
+        raise UserError(f"There is no device {kind}{':' if index else ''}{index} here, only {have}.")
+    return torch.device(kind, int(index)) if kind == "cuda" else torch.device(kind)
+
+
+def hardware(device: torch.device) -> str:
+    """The device in words, for a run's record."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return "Apple GPU" if device.type == "mps" else f"CPU, {torch.get_num_threads()} threads"
+
+
+def memory(device: torch.device) -> int:
+    """The bytes that the device has in all, or that a container allows."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_properties(device).total_memory
+    if device.type == "mps":
+        return torch.mps.recommended_max_memory()
+    total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 8 << 30
+    allowed = Path("/sys/fs/cgroup/memory.max")
+    if allowed.exists() and (limit := allowed.read_text().strip()).isdecimal():
+        total = min(total, int(limit))
+    return total // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+
+
+def to_device(tensor: Tensor, device: torch.device) -> Tensor:
+    """Copy a tensor from the CPU without waiting for the device's queue."""
+    if device.type != "cuda":
+        return tensor.to(device)
+    # Pinned here, not in the thread that made it: pinning there would break a CUDA graph being captured.
+    return tensor.pin_memory().to(device, non_blocking=True)
+
+
+@dataclass(frozen=True)
+class World:
+    """This process's place among those that train one model. With one process nothing is exchanged."""
+
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        """Whether this is the process that validates and writes."""
+        return self.rank == 0
+
+    def share(self, count: int) -> slice:
+        """This process's part of `count` examples."""
+        if count < self.size:
+            raise UserError(f"A batch of {count} cannot be shared among {self.size} processes.")
+        return slice(count * self.rank // self.size, count * (self.rank + 1) // self.size)
+
+    def total(self, values: Tensor) -> Tensor:
+        """The sum of a CPU tensor over the processes."""
+        if self.size > 1:
+            dist.all_reduce(values)
+        return values
+
+    def largest(self, values: Sequence[float]) -> list[float]:
+        """The largest of each value over the processes. Never waits for a GPU."""
+        if self.size == 1:
+            return list(values)
+        joined = torch.tensor(values, dtype=torch.float64)
+        dist.all_reduce(joined, dist.ReduceOp.MAX)
+        return joined.tolist()
+
+    def from_leader(self, work: Callable[[], T]) -> T:
+        """Do `work` in the first process; every process gets its result, or its UserError."""
+        if self.size == 1:
+            return work()
+        result: list[object] = [None]
+        if self.leads:
+            try:
+                result[0] = work()
+            except UserError as error:
+                result[0] = error
+        dist.broadcast_object_list(result, device=torch.device("cpu"))
+        if isinstance(result[0], UserError):
+            raise result[0]
+        return cast(T, result[0])
+
+
+def is_leader() -> bool:
+    """Whether this is the only process, or the first that torchrun started."""
+    return os.environ.get("RANK", "0") == "0"
+
+
+@contextmanager
+def joined_world(device: torch.device) -> Iterator[World]:
+    """Make `device` current, and join the other processes if torchrun started several."""
+    with ExitStack() as stack:
+        if device.type == "cuda":
+            stack.enter_context(torch.cuda.device(device))
+        if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+            yield World()
+            return
+        if not dist.is_initialized():
+            # It stays open for any later run: torchrun's store cannot serve a second group of one name.
+            dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
+            atexit.register(dist.destroy_process_group)
+        yield World(dist.get_rank(), dist.get_world_size())

@@ -1,0 +1,151 @@
+"""A run's folder: its record, and the rule that only the same settings may resume it."""
+
+import json
+import platform
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from pathtracker.errors import UserError
+from pathtracker.files import PathLike, written_aside
+from pathtracker.version import __version__
+
+FORMAT_VERSION = 1
+RECORD = "run.json"
+METRICS = "metrics.jsonl"
+CURVE = "curve.png"
+BEST = "best.safetensors"
+LAST = "last.safetensors"
+RESUME = "resume.safetensors"
+IDS = "ids.safetensors"
+TENSORBOARD = "tensorboard"
+LOCK = ".lock"
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run folder, and what its run.json held when it was read."""
+
+    folder: Path
+    record: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        """The folder's name, which is the run's observer in trial tables."""
+        return self.folder.resolve().name
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Everything that decides the result. A resume must repeat it."""
+        return self.record["settings"]
+
+    @property
+    def status(self) -> str:
+        """One of "unfinished", "finished" and "diverged"."""
+        return self.record["status"]
+
+    @property
+    def best(self) -> dict[str, float] | None:
+        """The step and validation scores of the best weights, once there are any."""
+        return self.record.get("best")
+
+    def best_weights(self) -> Path:
+        """The file of the weights that did best on validation."""
+        if not (self.folder / BEST).is_file():
+            reason = {
+                "unfinished": "it has not reached its first validation. Repeat its command to resume it",
+                "diverged": "its loss became non-finite before any validation. Train with a lower --lr",
+            }.get(self.status, f"{BEST} is missing")
+            raise UserError(f"The run {self.folder} has no weights: {reason}.")
+        return self.folder / BEST
+
+    def update(self, **entries: Any) -> None:
+        """Change entries of the record, here and on disk."""
+        self.record.update(entries)
+        with written_aside(self.folder / RECORD) as partial:
+            partial.write_text(json.dumps(self.record, indent=2) + "\n", encoding="utf-8")
+
+
+def is_run(folder: PathLike) -> bool:
+    """Whether `folder` holds a run."""
+    return (Path(folder) / RECORD).is_file()
+
+
+def read_run(folder: PathLike) -> Run:
+    """Read a run's record. Nothing is imported or unpickled."""
+    path = Path(folder) / RECORD
+    if not path.is_file():
+        raise UserError(f"{folder} is not a run folder: it has no {RECORD}.")
+    try:
+        record = json.loads(path.read_bytes())
+        newer = record["format_version"] > FORMAT_VERSION
+        whole = newer or (isinstance(record["settings"], dict) and isinstance(record["status"], str))
+    except (ValueError, KeyError, TypeError):
+        whole = False
+    if not whole:
+        raise UserError(f"{path} is damaged, or is not the record of a pathtracker run.")
+    if newer:
+        raise UserError(
+            f"{folder} has run format {record['format_version']}, and this version reads format "
+            f"{FORMAT_VERSION}. Upgrade pathtracker."
+        )
+    return Run(Path(folder), record)
+
+
+def differences(before: Any, now: Any, name: str = "") -> list[str]:
+    """Each setting that changed, in words."""
+    if isinstance(before, dict) and isinstance(now, dict):
+        keys = {**before, **now}
+        return [
+            d for key in keys for d in differences(before.get(key), now.get(key), f"{name} {key}".strip())
+        ]
+    return [] if before == now else [f"{name} was {json.dumps(before)}, now {json.dumps(now)}"]
+
+
+@contextmanager
+def held(folder: Path) -> Iterator[None]:
+    """Keep other processes from training in `folder`. The hold ends with the process, however it ends."""
+    if folder.is_file():
+        raise UserError(f"{folder} is a file; a run needs a folder.")
+    if folder.is_dir() and not is_run(folder) and any(not p.name.startswith(".") for p in folder.iterdir()):
+        raise UserError(f"{folder} holds files that are not a run. Choose a new or empty folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / LOCK, timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise UserError(f"Another process is training in {folder}.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def start_or_resume(folder: Path, settings: Mapping[str, Any], overwrite: bool) -> Run:
+    """The run in a `held` folder if it has these settings, or a new one."""
+    settings = json.loads(json.dumps(settings))
+    for leftover in folder.glob(".*.partial"):
+        leftover.unlink()
+    if is_run(folder) and not overwrite:
+        run = read_run(folder)
+        if changes := differences(run.settings, settings):
+            raise UserError(
+                f"{folder} holds a run with other settings: {'; '.join(changes[:4])}. "
+                "Choose another --out, or pass --overwrite to start again."
+            )
+        return run
+    # Only our own files go, and the checkpoint first: no old weights may sit beside a new record.
+    for name in (RESUME, BEST, LAST, IDS, METRICS, CURVE):
+        (folder / name).unlink(missing_ok=True)
+    for events in folder.glob(f"{TENSORBOARD}/events.out.tfevents.*"):
+        events.unlink()
+    versions = {"pathtracker": __version__, "python": platform.python_version()}
+    versions |= {name: version(name) for name in ("torch", "torchvision", "numpy")}
+    run = Run(folder, {})
+    run.update(format_version=FORMAT_VERSION, status="unfinished", settings=settings, versions=versions)
+    return run
