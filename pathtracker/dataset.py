@@ -1,0 +1,200 @@
+"""Reading dataset files."""
+
+import operator
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import h5py
+import numpy as np
+import xxhash
+from isal import isal_zlib
+from numpy.typing import NDArray
+
+from pathtracker.errors import UserError
+from pathtracker.files import PathLike
+from pathtracker.render import Pixels
+from pathtracker.settings import SIZE, Settings, condition_name
+
+FORMAT_VERSION = 1
+SPLITS = ("train", "val", "test")
+
+Indices = slice | Sequence[int] | NDArray[np.integer]
+
+
+def resolve(data: PathLike, split: str = "test") -> list[Path]:
+    """The files that `data` names: itself, a generated folder's `split`, or a study's test stimuli."""
+    path = Path(data)
+    if path.is_file():
+        return [path]
+    if not path.is_dir():
+        raise UserError(f"{path} does not exist. Give a .h5 file, a folder from `generate`, or a study.")
+    if (path / "study.toml").is_file():
+        if split == "test" and (stimuli := sorted((path / "stimuli").glob("test*.h5"))):
+            return stimuli
+        raise UserError(f"The study {path} has no {split} stimuli.")
+    if (path / f"{split}.h5").is_file():
+        return [path / f"{split}.h5"]
+    nearby = sorted([*path.glob("*.h5"), *path.glob(f"*/{split}.h5")])
+    hint = f" Did you mean {nearby[0]}?" if nearby else ""
+    raise UserError(f"{path} holds no {split}.h5.{hint}")
+
+
+def open_dataset(data: PathLike, split: str = "test") -> "Dataset":
+    """Open a .h5 file, or one split of a folder from `generate`."""
+    paths = resolve(data, split)
+    if len(paths) > 1:
+        raise UserError(f"{data} holds several datasets; name one of: {', '.join(map(str, paths))}")
+    return Dataset(paths[0])
+
+
+class Dataset:
+    """A dataset file, read lazily. `dataset[i]` is (video, label), so a torch DataLoader takes it as is."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path)
+        self._location = self.path.absolute()
+        self._handle: tuple[int, h5py.File, h5py.Dataset] | None = None
+        try:
+            self.attrs: dict[str, Any] = {name: _plain(value) for name, value in self._file.attrs.items()}
+            self._check_format()
+        except (OSError, KeyError) as error:
+            raise UserError(
+                f"{self.path} is not a PathTracker dataset, or it is damaged: {error}. "
+                "For the authors' files, use `pathtracker import`."
+            ) from error
+        self._count, self.frames = self._videos.shape[:2]
+        self.split: str | None = self.attrs.get("split")
+        self.design: str | None = self.attrs.get("design")
+        self.distractors: int | None = self.attrs.get("distractors")
+        self.speed: float | None = self.attrs.get("speed")
+        self.condition = condition_name(self.design, self.distractors, self.frames, self.speed)
+
+    def _check_format(self) -> None:
+        version = self.attrs.get("format_version")
+        if not isinstance(version, int):
+            raise KeyError("it has no format_version")
+        if version > FORMAT_VERSION:
+            raise UserError(f"{self.path} has format {version}; upgrade pathtracker to read it.")
+        videos = self._videos
+        if videos.dtype != np.uint8 or videos.shape[2:] != (SIZE, SIZE, 3):
+            raise KeyError(f"its videos are {videos.dtype} {videos.shape}")
+        for name in ("labels", "ids", "start", "goal"):
+            if len(self._file[name]) != len(videos):
+                raise KeyError(f"it has {len(self._file[name])} {name} for {len(videos)} videos")
+        only_deflated = videos.id.get_create_plist().get_nfilters() == 1 and videos.compression == "gzip"
+        self._inflates_itself = only_deflated and videos.chunks == (1, *videos.shape[1:])
+
+    def _open(self) -> tuple[int, h5py.File, h5py.Dataset]:
+        # An HDF5 handle does not survive a fork, so each process opens its own.
+        if self._handle is None or self._handle[0] != os.getpid():
+            file = h5py.File(self._location, "r", locking=False)
+            self._handle = (os.getpid(), file, file["videos"])
+        return self._handle
+
+    @property
+    def _file(self) -> h5py.File:
+        return self._open()[1]
+
+    @property
+    def _videos(self) -> h5py.Dataset:
+        return self._open()[2]
+
+    def close(self) -> None:
+        if self._handle:
+            self._handle[1].close()
+        self._handle = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_handle": None}
+
+    def __repr__(self) -> str:
+        return f"Dataset({str(self.path)!r}: {len(self):,} videos, {self.condition})"
+
+    def __len__(self) -> int:
+        return int(self._count)
+
+    def __getitem__(self, index: int) -> tuple[Pixels, int]:
+        return self.read([operator.index(index)])[0], int(self.labels[index])
+
+    def _rows(self, indices: Indices) -> Sequence[int]:
+        rows = range(len(self))
+        return rows[indices] if isinstance(indices, slice) else [rows[index] for index in indices]
+
+    def read(self, indices: Indices = slice(None), out: Pixels | None = None) -> Pixels:
+        """Videos (n, T, 32, 32, 3), in the order asked for."""
+        rows = self._rows(indices)
+        videos = np.empty((len(rows), self.frames, SIZE, SIZE, 3), np.uint8) if out is None else out
+        stored = self._videos
+        for video, row in zip(videos, rows, strict=True):
+            try:
+                video[:] = self._read_video(stored, row)
+            except (OSError, RuntimeError, ValueError, isal_zlib.error) as error:
+                raise UserError(f"{self.path} is damaged: video {row} cannot be read ({error}).") from error
+        return videos
+
+    def _read_video(self, stored: h5py.Dataset, row: int) -> Pixels:
+        if self._inflates_itself:  # Several times faster than HDF5's own filter.
+            unfiltered, chunk = stored.id.read_direct_chunk((row, 0, 0, 0, 0))
+            if not unfiltered:
+                pixels = isal_zlib.decompress(chunk, bufsize=self.frames * SIZE * SIZE * 3)
+                return np.frombuffer(pixels, np.uint8).reshape(self.frames, SIZE, SIZE, 3)
+        return np.asarray(stored[row])
+
+    def batches(self, size: int) -> Iterator[Pixels]:
+        """All the videos in order, `size` at a time."""
+        for first in range(0, len(self), size):
+            yield self.read(slice(first, first + size))
+
+    def tracks(self, indices: Indices = slice(None)) -> NDArray[np.float32] | None:
+        """Sub-pixel positions (n, dots, T, 2), or None for imported videos."""
+        if "tracks" not in self._file:
+            return None
+        rows, order = np.unique(np.array(self._rows(indices), np.intp), return_inverse=True)
+        return np.asarray(self._file["tracks"][rows][order])
+
+    @cached_property
+    def labels(self) -> NDArray[np.uint8]:
+        return np.asarray(self._file["labels"])
+
+    @cached_property
+    def ids(self) -> NDArray[np.str_]:
+        return np.asarray(self._file["ids"][:]).astype(str)
+
+    @cached_property
+    def start(self) -> NDArray[np.int32]:
+        return np.asarray(self._file["start"])
+
+    @cached_property
+    def goal(self) -> NDArray[np.int32]:
+        return np.asarray(self._file["goal"])
+
+    @cached_property
+    def crossings(self) -> NDArray[np.int32] | None:
+        return np.asarray(self._file["crossings"]) if "crossings" in self._file else None
+
+    @cached_property
+    def settings(self) -> Settings | None:
+        """What generated these videos, or None for imported ones."""
+        names = [field.name for field in fields(Settings)]
+        return (
+            Settings(**{name: self.attrs[name] for name in names}) if set(names) <= set(self.attrs) else None
+        )
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for two files exactly when they hold the same videos and labels in the same order."""
+        return xxhash.xxh3_64_hexdigest(self.ids.astype("S").tobytes() + self.labels.tobytes())
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value

@@ -1,0 +1,106 @@
+"""Videos in memory: a fixed number of them, or fresh batches without end."""
+
+import hashlib
+import itertools
+import json
+import sys
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pathtracker.balanced import balanced_tracks
+from pathtracker.motion import uniform
+from pathtracker.original import original_tracks
+from pathtracker.render import Pixels, find_markers, render, video_id
+from pathtracker.scenes import Scenes
+from pathtracker.settings import Settings, whole_number
+
+BLOCK = 256
+"""Videos drawn from one seed. Video i depends on its block alone, never on the count or on threads."""
+MAX_VIDEOS = 10_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Videos:
+    """Videos and what is known about them, under the names that the dataset file uses."""
+
+    videos: Pixels
+    labels: NDArray[np.uint8]
+    ids: NDArray[np.str_]
+    start: NDArray[np.int32]
+    goal: NDArray[np.int32]
+    tracks: NDArray[np.float32] | None = None
+    crossings: NDArray[np.int32] | None = None
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @classmethod
+    def from_scenes(cls, scenes: Scenes) -> "Videos":
+        videos = render(scenes)
+        return cls(
+            videos, scenes.labels, _ids(videos), scenes.start, scenes.goal, scenes.tracks, scenes.crossings
+        )
+
+    @classmethod
+    def from_pixels(cls, videos: Pixels, labels: NDArray[np.integer]) -> "Videos":
+        """Videos made elsewhere: the markers are read from the pixels, and there are no tracks."""
+        return cls(videos, np.asarray(labels, np.uint8), _ids(videos), *find_markers(videos))
+
+
+def _ids(videos: Pixels) -> NDArray[np.str_]:
+    return np.array([video_id(video) for video in videos], dtype="U17")
+
+
+def draw_block(settings: Settings, split: str, block: int) -> Scenes:
+    """Scenes block × BLOCK and onwards of the random stream that `settings` and `split` name."""
+    key = hashlib.sha256(json.dumps([*astuple(settings), split, int(block)]).encode()).digest()
+    rng = np.random.Generator(np.random.PCG64(int.from_bytes(key)))
+    first = uniform(rng, BLOCK // 2) < 0.5
+    labels = np.stack([first, ~first], axis=1).ravel().astype(np.uint8)
+    if settings.design == "original":
+        return Scenes(original_tracks(rng, settings, BLOCK), labels, settings.design)
+    return Scenes(balanced_tracks(rng, settings, labels), labels, settings.design)
+
+
+def draw_scenes(settings: Settings, count: int, split: str = "test", first: int = 0) -> Scenes:
+    """Scenes `first` to `first + count` of a split, without their pixels."""
+    count = whole_number("count", count, 1, MAX_VIDEOS)
+    first = whole_number("first", first, 0, sys.maxsize)
+    blocks = range(first // BLOCK, (first + count - 1) // BLOCK + 1)
+    scenes = Scenes.join([draw_block(settings, split, block) for block in blocks])
+    return scenes[first % BLOCK : first % BLOCK + count]
+
+
+def generate(settings: Settings, count: int, split: str = "test", first: int = 0) -> Videos:
+    """Videos `first` to `first + count` of a split: the very ones that a dataset file would hold.
+
+    Every name for `split` is a separate random stream.
+    """
+    return Videos.from_scenes(draw_scenes(settings, count, split, first))
+
+
+def stream(
+    settings: Settings, batch_size: int, split: str = "fresh", shard: int = 0, shards: int = 1
+) -> Iterator[Videos]:
+    """Fresh batches without end. Streams with different `shard` share no video.
+
+    Inside a worker of a torch DataLoader the stream divides itself among the workers, and takes a new
+    random stream from the loader's seed each time that the loader starts.
+    """
+    whole_number("batch_size", batch_size, 1, MAX_VIDEOS)
+    whole_number("shard", shard, 0, whole_number("shards", shards, 1, sys.maxsize) - 1)
+    loader = sys.modules.get("torch.utils.data")  # Present in any worker; never imported from here.
+    if worker := loader and loader.get_worker_info():
+        split = f"{split}/worker {worker.id}/{worker.seed}"
+    waiting: list[Scenes] = []
+    for block in itertools.count(shard, shards):
+        waiting.append(draw_block(settings, split, block))
+        if sum(map(len, waiting)) >= batch_size:
+            scenes = Scenes.join(waiting)
+            while len(scenes) >= batch_size:
+                yield Videos.from_scenes(scenes[:batch_size])
+                scenes = scenes[batch_size:]
+            waiting = [scenes]

@@ -1,0 +1,45 @@
+"""The original design: the process behind the published numbers, its leak included."""
+
+import numpy as np
+
+from pathtracker.motion import Floats, direction, uniform
+from pathtracker.settings import ORIGINAL_POINTS, Settings
+
+_STEPS_PER_SEGMENT = 5
+_SEGMENTS = (ORIGINAL_POINTS - 1) // _STEPS_PER_SEGMENT
+_SPAN = 27
+
+
+def original_tracks(rng: np.random.Generator, settings: Settings, count: int) -> Floats:
+    """Tracks (count, dots, frames, 2): the target, the foil, then the other distractors."""
+    dots = settings.distractors + 1
+    corners = _corners(rng, count * dots)
+    stride = int(settings.speed)
+    offsets = ORIGINAL_POINTS - (settings.frames - 1) * stride
+    backwards, offset = uniform(rng, 2, count * dots, 1)
+    points = (offset * offsets).astype(np.int16) + np.arange(settings.frames, dtype=np.int16) * stride
+    points = np.where(backwards < 0.5, ORIGINAL_POINTS - 1 - points, points)
+
+    segment = np.minimum(points // _STEPS_PER_SEGMENT, _SEGMENTS - 1)
+    along = (points - segment * _STEPS_PER_SEGMENT).astype(np.float32) / _STEPS_PER_SEGMENT
+    index = segment + np.arange(count * dots)[:, None] * (_SEGMENTS + 1)
+    tracks = np.empty((count * dots, settings.frames, 2), np.float32)
+    for axis, coordinate in enumerate(corners):
+        tracks[..., axis] = coordinate.take(index) * (1 - along) + coordinate.take(index + 1) * along
+    scenes = tracks.reshape(count, dots, settings.frames, 2)
+    scenes[:, :2] += 1
+    return scenes
+
+
+def _corners(rng: np.random.Generator, count: int) -> Floats:
+    """The ends of each path's straight segments, (2, count, segments + 1), each axis spanning 0–27."""
+    sign = np.where(uniform(rng, count) < 0.5, np.float32(-1), np.float32(1))
+    heading = np.zeros(count, np.float32)  # In full turns.
+    corners = np.zeros((_SEGMENTS + 1, 2, count), np.float32)
+    for segment in range(_SEGMENTS):
+        heading = np.float32(0.95) * (heading + sign * uniform(rng, count) / 4)
+        np.add(corners[segment], direction(heading), out=corners[segment + 1])
+    corners -= corners.min(axis=0)
+    corners /= corners.max(axis=0)
+    corners *= _SPAN
+    return np.ascontiguousarray(corners.transpose(1, 2, 0))

@@ -1,0 +1,199 @@
+"""Writing dataset files."""
+
+import errno
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import h5py
+import numpy as np
+from isal import isal_zlib
+from numpy.typing import NDArray
+
+from pathtracker.dataset import FORMAT_VERSION, SPLITS
+from pathtracker.errors import UserError
+from pathtracker.files import PathLike, refuse_overwrite, written_aside
+from pathtracker.generator import BLOCK, MAX_VIDEOS, Videos, draw_block
+from pathtracker.render import Pixels, render_pieces, video_id
+from pathtracker.settings import SIZE, Settings, whole_number
+from pathtracker.threads import map_ahead, usable_cores
+from pathtracker.version import __version__
+
+Advance = Callable[[int], None]
+"""Told how many more videos are done."""
+
+_MAX_WORKERS = 4  # Past this the threads only queue for the interpreter's lock.
+_WORKER_POSITIONS = 1 << 24  # Dot positions under way at once, to bound memory.
+
+
+class _Packed(NamedTuple):
+    """Videos as finished HDF5 chunks, with their rows of every other array."""
+
+    frames: int
+    chunks: list[bytes]
+    columns: dict[str, NDArray[Any]]
+
+
+def _deflate(video: Pixels) -> bytes:
+    """A zlib stream, as HDF5's gzip filter stores it, from a deflater several times faster than its own."""
+    return isal_zlib.compress(np.ascontiguousarray(video).data, 1)
+
+
+def _pack_block(settings: Settings, split: str, first: int, count: int) -> _Packed:
+    scenes = draw_block(settings, split, first // BLOCK)[: count - first]
+    chunks, ids = [], []
+    for piece in render_pieces(scenes):
+        for video in piece:
+            ids.append(video_id(video))
+            chunks.append(_deflate(video))
+    columns = {name: getattr(scenes, name) for name in ("labels", "start", "goal", "tracks", "crossings")}
+    return _Packed(settings.frames, chunks, {**columns, "ids": np.array(ids, "S17")})
+
+
+def _pack_videos(batch: Videos) -> _Packed:
+    videos = batch.videos
+    if videos.dtype != np.uint8 or videos.shape[2:] != (SIZE, SIZE, 3) or len(videos) != len(batch.labels):
+        raise UserError(
+            f"Expected one uint8 video of shape (frames, {SIZE}, {SIZE}, 3) per label, "
+            f"not {videos.dtype} {videos.shape} for {len(batch.labels)} labels."
+        )
+    if not np.isin(batch.labels, (0, 1)).all():
+        raise UserError("Labels must be 0 or 1.")
+    columns = {name: array for name, array in vars(batch).items() if name != "videos" and array is not None}
+    columns["ids"] = np.asarray(batch.ids, "S17")
+    return _Packed(videos.shape[1], [_deflate(video) for video in videos], columns)
+
+
+def _create_arrays(file: h5py.File, packed: _Packed) -> dict[str, h5py.Dataset]:
+    def create(name: str, row: tuple[int, ...], dtype: Any, rows: int, **filters: Any) -> h5py.Dataset:
+        return file.create_dataset(
+            name, (0, *row), dtype, maxshape=(None, *row), chunks=(rows, *row), **filters
+        )
+
+    video = (packed.frames, SIZE, SIZE, 3)
+    arrays = {"videos": create("videos", video, np.uint8, 1, compression="gzip", compression_opts=1)}
+    for name, column in packed.columns.items():
+        arrays[name] = create(name, column.shape[1:], column.dtype, 1 if name == "tracks" else BLOCK)
+    return arrays
+
+
+@contextmanager
+def _new_file(partial: Path, path: PathLike) -> Iterator[h5py.File]:
+    # With no chunk cache a full disk fails the write at hand, not a later flush inside a destructor.
+    file = h5py.File(partial, "w", rdcc_nbytes=0, locking=False)
+    try:
+        yield file
+        file.close()
+    except BaseException as error:
+        with suppress(Exception):
+            file.close()
+        for code, cause in ((errno.ENOSPC, "disk is full"), (errno.EDQUOT, "disk quota is used up")):
+            if f"errno = {code}," in str(error):
+                raise OSError(code, f"Could not write {path}: the {cause}") from error
+        raise
+
+
+def _write(
+    partial: Path,
+    path: PathLike,
+    blocks: Iterable[_Packed],
+    attrs: Mapping[str, Any],
+    advance: Advance | None,
+) -> None:
+    with _new_file(partial, path) as file:
+        arrays: dict[str, h5py.Dataset] = {}
+        count = frames = 0
+        for packed in blocks:
+            if not arrays:
+                arrays, frames = _create_arrays(file, packed), packed.frames
+            if packed.frames != frames:
+                raise UserError(f"One file cannot hold videos of both {frames} and {packed.frames} frames.")
+            for array in arrays.values():
+                array.resize(count + len(packed.chunks), axis=0)
+            write_chunk = arrays["videos"].id.write_direct_chunk
+            for index, chunk in enumerate(packed.chunks, count):
+                write_chunk((index, 0, 0, 0, 0), chunk)
+            for name, column in packed.columns.items():
+                arrays[name][count:] = column
+            count += len(packed.chunks)
+            if advance:
+                advance(len(packed.chunks))
+        if not count:
+            raise UserError(f"There are no videos to write to {path}.")
+        file.attrs.update({name: value for name, value in attrs.items() if value is not None})
+        # The stamp goes last, so that a file cut short by a crash is refused even if someone renames it.
+        file.attrs.update(frames=frames, package_version=__version__, format_version=FORMAT_VERSION)
+
+
+def write_videos(
+    path: PathLike, batches: Iterable[Videos], attrs: Mapping[str, Any], overwrite: bool = False
+) -> Path:
+    """Store videos from any source. `attrs` may give `design`, `distractors`, `speed` and `split`."""
+    refuse_overwrite(path, overwrite)
+    with written_aside(path) as partial:
+        _write(partial, path, map(_pack_videos, batches), attrs, None)
+    return Path(path)
+
+
+def _write_generated(
+    paths: Mapping[str, Path], settings: Settings, counts: Mapping[str, int], advance: Advance | None
+) -> None:
+    """No file takes its name until all are complete, so a folder never mixes two runs' splits."""
+    positions = BLOCK * (settings.distractors + 1) * settings.frames
+    workers = max(1, min(usable_cores(), _MAX_WORKERS, _WORKER_POSITIONS // positions))
+    jobs = [(split, first, count) for split, count in counts.items() for first in range(0, count, BLOCK)]
+    blocks = map_ahead(lambda job: _pack_block(settings, *job), jobs, workers)
+    with ExitStack() as finished:
+        for split, count in counts.items():
+            partial = finished.enter_context(written_aside(paths[split]))
+            own = (next(blocks) for _ in range(0, count, BLOCK))
+            _write(partial, paths[split], own, {**asdict(settings), "split": split}, advance)
+
+
+def write_dataset(
+    path: PathLike,
+    settings: Settings,
+    count: int,
+    split: str = "test",
+    overwrite: bool = False,
+    advance: Advance | None = None,
+) -> Path:
+    """Generate the first `count` videos of a split into one file."""
+    refuse_overwrite(path, overwrite)
+    _write_generated(
+        {split: Path(path)}, settings, {split: whole_number("count", count, 1, MAX_VIDEOS)}, advance
+    )
+    return Path(path)
+
+
+def write_splits(
+    folder: PathLike,
+    settings: Settings,
+    train: int = 20_000,
+    val: int = 2_000,
+    test: int = 5_000,
+    overwrite: bool = False,
+    advance: Advance | None = None,
+) -> dict[str, Path]:
+    """Generate `train.h5`, `val.h5` and `test.h5`, leaving out a split of size 0. Returns the files."""
+    sizes = zip(SPLITS, (train, val, test), strict=True)
+    counts = {split: size for split, size in sizes if whole_number(split, size, 0, MAX_VIDEOS)}
+    if not counts:
+        raise UserError("All three splits have size 0, so there is nothing to generate.")
+    paths = split_paths(folder, overwrite)
+    _write_generated(paths, settings, counts, advance)
+    for split in paths.keys() - counts.keys():
+        paths[split].unlink(missing_ok=True)  # Left by other settings, it would pass for this dataset's.
+    return {split: paths[split] for split in counts}
+
+
+def split_paths(folder: PathLike, overwrite: bool) -> dict[str, Path]:
+    """Where a folder's splits go, once it is clear that they may be written."""
+    if Path(folder).is_file() or Path(folder).suffix == ".h5":
+        raise UserError(f"{folder} names a file; the splits need a folder.")
+    paths = {split: Path(folder, f"{split}.h5") for split in SPLITS}
+    for path in paths.values():
+        refuse_overwrite(path, overwrite)
+    return paths
