@@ -36,7 +36,7 @@ class ModelSpec:
 
 
 def _builder(target: str, *passed: str, **options: object) -> Builder:
-    """A builder for "module:callable", which gets `options` and those of frames and pretrained in `passed`."""
+    """Defer the import of "module:callable". It gets `options`, and frames or pretrained if `passed`."""
 
     def build(frames: int, pretrained: bool) -> nn.Module:
         module, name = target.split(":")

@@ -1,0 +1,17 @@
+import pytest
+
+from pathtracker.errors import UserError
+
+
+@pytest.fixture(scope="session")
+def hub():
+    """A model's tensors from the Hugging Face Hub; skips where they cannot be had."""
+    from baselines.models.feedforward import hub_weights
+
+    def fetch(repository):
+        try:
+            return hub_weights(repository)
+        except UserError as error:
+            pytest.skip(str(error))
+
+    return fetch
