@@ -1,0 +1,48 @@
+"""What a tracker reads from a video, and running one over many videos."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from pathtracker.errors import UserError
+from pathtracker.render import dot_mask, find_markers
+from pathtracker.settings import SIZE
+
+MOST_DOTS = 256
+"""Matching takes more than linear time in the dots, and a frame this full is no PathTracker video."""
+PIECE = 16  # Videos that a thread takes at a time.
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One video: where dots show, bool (T, 32, 32), and the markers' centres as (row, column)."""
+
+    lit: np.ndarray
+    start: np.ndarray
+    goal: np.ndarray
+
+
+def sightings(videos: np.ndarray) -> list[Sighting]:
+    lit = dot_mask(videos)
+    if (most := np.bitwise_count(lit.view(np.uint64)).sum(axis=(2, 3)).max()) > MOST_DOTS:
+        raise UserError(f"A frame has {most} green pixels; the trackers follow at most {MOST_DOTS} dots.")
+    return [Sighting(*parts) for parts in zip(lit, *find_markers(videos), strict=True)]
+
+
+def score_each(videos: np.ndarray, score: Callable[[Sighting], float]) -> np.ndarray:
+    """`score` for each of uint8 `videos` (N, T, 32, 32, 3), on every core."""
+    if videos.dtype != np.uint8 or videos.shape[2:] != (SIZE, SIZE, 3) or not videos.shape[1]:
+        raise UserError(
+            f"Trackers take uint8 videos of shape (videos, frames, {SIZE}, {SIZE}, 3), "
+            f"not {videos.dtype} of shape {videos.shape}."
+        )
+
+    def score_piece(first: int) -> list[float]:
+        return [score(seen) for seen in sightings(np.ascontiguousarray(videos[first : first + PIECE]))]
+
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with ThreadPoolExecutor(cores) as pool:
+        return np.array([p for piece in pool.map(score_piece, range(0, len(videos), PIECE)) for p in piece])

@@ -1,0 +1,28 @@
+"""SORT as an observer of PathTracker videos, with the paper's settings, read by track id."""
+
+import numpy as np
+
+from baselines.trackers.pixels import Sighting, score_each
+from baselines.trackers.sort import sort
+
+BOX = 2.0  # Each lit pixel is the centre of a square this wide.
+
+
+def score_videos(videos: np.ndarray) -> np.ndarray:
+    """1 where one track is nearest the start in the first frame and the goal in the last, or else 0."""
+    return score_each(videos, _answer)
+
+
+def _answer(seen: Sighting) -> float:
+    length = len(seen.lit)
+    frame, row, column = np.unravel_index(np.flatnonzero(seen.lit), seen.lit.shape)
+    boxes = np.full((len(frame), 4), BOX)
+    boxes[:, 0], boxes[:, 1] = column - BOX / 2, row - BOX / 2
+    frames, ids, boxes = sort(frame + 1, boxes, max_age=length, min_hits=1, iou_threshold=0)
+
+    def nearest(number: int, marker: np.ndarray) -> int:
+        here = slice(*frames.searchsorted([number, number + 1]))
+        offsets = boxes[here, :2] + boxes[here, 2:] / 2 - marker[::-1]
+        return ids[here][np.hypot(*offsets.T).argmin()] if len(offsets) else 0
+
+    return float(nearest(1, seen.start) == nearest(length, seen.goal) != 0)
