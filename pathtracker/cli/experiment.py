@@ -1,0 +1,196 @@
+"""`pathtracker experiment`: from a new study to its exported answers."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pathtracker.cli.common import Overwrite, print_table, progress, suggest
+
+if TYPE_CHECKING:
+    from webexp.status import Table
+
+app = typer.Typer(no_args_is_help=True, help="Collect people's answers in a browser.")
+
+Folder = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's folder.")]
+
+
+def _print_facts(facts: Mapping[str, str]) -> None:
+    width = max(map(len, facts)) + 1
+    print("\n".join(f"{name + ':':<{width}} {value}" for name, value in facts.items()), flush=True)
+
+
+def _print_titled(table: "Table") -> None:
+    print(f"\n{table.title}")
+    print_table(table.header, table.rows)
+
+
+@app.command()
+def init(
+    study: Folder,
+    preset: Annotated[str, typer.Option(help="paper, agreement or pilot.")] = "agreement",
+    people: Annotated[int | None, typer.Option(help="People in all.")] = None,
+    trials: Annotated[int | None, typer.Option(help="Test trials for each person.")] = None,
+    viewers: Annotated[str | None, typer.Option(help='Viewers per video: a number, or "all".')] = None,
+    design: Annotated[str | None, typer.Option(help="balanced or original.")] = None,
+    distractors: Annotated[list[int] | None, typer.Option(help="Repeat it to vary within people.")] = None,
+    frames: Annotated[list[int] | None, typer.Option(help="Repeat it to vary between people.")] = None,
+    data: Annotated[list[Path] | None, typer.Option(help="Your own test videos; may be repeated.")] = None,
+    recruiter: Annotated[str, typer.Option(help="lab, prolific, sona or generic.")] = "lab",
+    seed: Annotated[int | None, typer.Option(help="Drawn at random if not given.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Make a study: its settings, its texts and its stimuli. Options replace the preset's values."""
+    from contextlib import closing
+
+    from webexp.check import describe_groups
+    from webexp.create import init_study
+    from webexp.stimuli import Stimuli
+
+    with progress("Making videos", None) as advance:
+        made = init_study(
+            study,
+            preset,
+            seed=seed,
+            people=people,
+            trials=trials,
+            viewers=int(viewers) if viewers and viewers.isdecimal() else viewers,
+            design=design,
+            distractors=distractors,
+            frames=frames,
+            data=data or (),
+            recruiter=recruiter,
+            overwrite=overwrite,
+            advance=advance,
+        )
+    with closing(Stimuli(made)) as stimuli:
+        groups = describe_groups(stimuli)
+    print_table(groups.header, groups.rows)
+    print(f"\nWrote {study / 'study.toml'}, {study / 'texts'} and {study / 'stimuli'}. Edit the first two.")
+    suggest("experiment", "check", study)
+
+
+@app.command()
+def check(study: Folder) -> None:
+    """Validate a study, and print its links, its codes and its expected duration."""
+    from webexp.check import check_study
+
+    checked = check_study(study)
+    print_table(checked.groups.header, checked.groups.rows)
+    print()
+    _print_facts(checked.facts)
+    print("", *(f"Note: {note}" for note in checked.notes), f"{study} is valid.", sep="\n")
+    suggest("experiment", "serve", study)
+
+
+@app.command()
+def serve(
+    study: Folder,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
+) -> None:
+    """Serve a study until Ctrl-C. Stopping and starting again loses nothing."""
+    from webexp import server
+    from webexp.check import links
+    from webexp.recruiters import base_url
+    from webexp.study import Study
+
+    loaded = Study.load(study)
+
+    def announce(address: str) -> None:
+        print(f"Serving {study} at {address} (Ctrl-C stops it)")
+        _print_facts(links(loaded, base_url(loaded.config.recruitment, address)))
+
+    server.serve(study, host, port, announce)
+    print(f"Stopped. Answers are in {loaded.database('people')}.")
+    suggest("experiment", "export", study)
+
+
+@app.command()
+def simulate(
+    study: Folder,
+    people: Annotated[int, typer.Option(help="How many to add.")] = 20,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace earlier simulated ones.")] = False,
+) -> None:
+    """Pilot a study with simulated participants, who are kept apart from people."""
+    from webexp import simulation
+
+    with progress("Simulating", people) as advance:
+        total = simulation.simulate(study, people, overwrite=overwrite, advance=advance)
+    print(f"Added {people} simulated participants to {study}; it now has {total}. They take nobody's place.")
+    suggest("experiment", "export", study)
+
+
+@app.command()
+def status(
+    study: Folder,
+    people: Annotated[bool, typer.Option("--people", help="List every participant.")] = False,
+    simulated: Annotated[bool, typer.Option("--simulated", help="Show the simulated participants.")] = False,
+) -> None:
+    """Show progress, accuracy, timing quality and flags."""
+    from webexp.records import has_answers
+    from webexp.status import study_status
+    from webexp.study import Study
+
+    loaded = Study.load(study)
+    now = study_status(loaded, "simulated" if simulated else "people")
+    who = "simulated participants" if simulated else f"of {now.quota} people"
+    print(
+        f"{now.finished} {who} have finished, {now.active} are under way, and {now.answers:,} answers are stored."
+    )
+    for table in now.tables + [now.people] * people:
+        _print_titled(table)
+    if not simulated and has_answers(loaded, "simulated"):
+        print("\nSimulated participants are not counted here; --simulated shows them.")
+
+
+@app.command()
+def export(
+    study: Folder,
+    out: Annotated[Path | None, typer.Option(help="A folder; STUDY/export by default.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write the trial table, the participant table and the recruiter's ids. Works while the study runs."""
+    from webexp.export import export_study
+
+    paths = export_study(study, out, overwrite=overwrite)
+    for path in paths:
+        private = " (identifies people: use it for payment, and never share it)" * ("recruiter" in path.name)
+        print(f"Wrote {path}{private}")
+    suggest("analyze", paths[0], "--out", study / "report")
+
+
+@app.command()
+def erase(
+    study: Folder, person: Annotated[str, typer.Argument(help="A recruiter's id, or an observer.")]
+) -> None:
+    """Erase a person who withdraws, for good, from the database, its backups and its export."""
+    from webexp import upkeep
+
+    erased = upkeep.erase(study, person)
+    print(f"Erased {erased.observer} and their {erased.answers} answers from:", *erased.files, sep="\n  ")
+    print("Copies that you made elsewhere, and reports, still hold them: make those again.")
+
+
+@app.command()
+def backup(
+    study: Folder, keep: Annotated[int, typer.Option(min=1, help="How many copies to keep.")] = 48
+) -> None:
+    """Copy people's answers to a dated file. Works while the study runs."""
+    from webexp.upkeep import back_up
+
+    print(f"Wrote {back_up(study, keep)}. Copy it to another machine.")
+
+
+@app.command()
+def hosting(
+    study: Folder,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The local port behind the proxy.")] = 8000,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write the service, HTTPS proxy and backup files that run a study on a rented server."""
+    from webexp.hosting import install_commands, write_recipe
+
+    folder = write_recipe(study, port=port, overwrite=overwrite)
+    print(f"Wrote {folder}. To install it, run on the server:", *install_commands(folder), sep="\n  ")

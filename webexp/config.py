@@ -1,0 +1,194 @@
+"""What `study.toml` may say, and messages that name what is wrong with it."""
+
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from pathtracker.errors import UserError
+
+FORMAT_VERSION = 1
+
+TrialFlag = Literal[
+    "hidden", "unfocused", "seen_twice", "too_fast", "bad_timing", "automation", "resumed", "late", "reused"
+]
+PersonFlag = Literal[
+    "unfinished",
+    "failed_practice",
+    "failed_catch",
+    "low_accuracy",
+    "too_fast",
+    "automation",
+    "resumed",
+    "late",
+]
+Platform = Literal["lab", "prolific", "sona", "generic"]
+
+_lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Share = Annotated[float, Field(ge=0, le=1)]
+Milliseconds = Annotated[int, Field(ge=0, le=60_000)]
+Code = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+class Group(Section):
+    name: str = Field(min_length=1)
+    people: int = Field(ge=1, le=100_000)
+    test: list[str] = Field(min_length=1)
+    practice: str = ""
+    catch: str = ""
+
+
+class Test(Section):
+    trials: int = Field(ge=2, le=2000)
+    viewers_per_video: Annotated[Annotated[int, Field(ge=1)] | Literal["all"], _lower] = 1
+    rest_every: int = Field(default=10, ge=0)
+
+
+class Practice(Section):
+    trials: int = Field(default=8, ge=0, le=200, multiple_of=2)
+    min_correct: int = Field(default=0, ge=0)
+    rounds: int = Field(default=1, ge=1, le=10)
+
+    @model_validator(mode="after")
+    def _reachable(self) -> Self:
+        if self.min_correct > self.trials:
+            raise ValueError(f"min_correct is {self.min_correct}, but a round has only {self.trials} trials")
+        return self
+
+
+class Catch(Section):
+    trials: int = Field(default=0, ge=0, le=200, multiple_of=2)
+
+
+class Playback(Section):
+    frame_rate: float = Field(default=15, ge=1, le=60)
+    blank_ms: Milliseconds = 400
+    first_frame_ms: Milliseconds = 1000
+    last_frame_ms: Milliseconds = 500
+
+
+class Exclusion(Section):
+    participants: list[Annotated[PersonFlag, _lower]] = ["unfinished"]
+    trials: list[Annotated[TrialFlag, _lower]] = []
+    min_catch_accuracy: Share = 0.75
+    min_accuracy: Share = 0.55
+    min_rt_ms: Milliseconds = 100
+    max_too_fast: Share = 0.25
+    max_dropped_frames: int = Field(default=2, ge=0)
+
+
+class Recruitment(Section):
+    platform: Annotated[Platform, _lower] = "lab"
+    public_url: str = ""
+    timeout_minutes: float = Field(default=30, gt=0)
+    id_parameter: Code = "id"
+    return_url: str = ""
+    completion_code: Code
+    no_consent_code: Code
+    incompatible_code: Code
+
+
+class Config(Section):
+    format_version: Literal[1]
+    title: str = Field(min_length=1)
+    seed: int = Field(ge=0)
+    groups: list[Group] = Field(min_length=1)
+    test: Test
+    practice: Practice = Practice()
+    catch: Catch = Catch()
+    playback: Playback = Playback()
+    exclusion: Exclusion = Exclusion()
+    recruitment: Recruitment
+
+    @model_validator(mode="after")
+    def _groups_are_complete(self) -> Self:
+        names = [group.name for group in self.groups]
+        files = [file for group in self.groups for file in group.test]
+        for what, values in (("group name", names), ("test file", files)):
+            if twice := [value for value in values if values.count(value) > 1]:
+                raise ValueError(f"the {what} {twice[0]!r} is used twice")
+        for group in self.groups:
+            if self.test.trials % (cells := 2 * len(group.test)):
+                raise ValueError(
+                    f"test.trials must be a multiple of {cells}, so that each person in group {group.name!r} "
+                    f"gets equally many yes and no videos from each of its {len(group.test)} test files"
+                )
+            for phase, needed in (("practice", self.practice.trials), ("catch", self.catch.trials)):
+                if needed and not getattr(group, phase):
+                    raise ValueError(f"group {group.name!r} needs a {phase} file, or set {phase}.trials = 0")
+        return self
+
+    def design(self) -> dict[str, Any]:
+        """The settings that shape what a person sees, by dotted name. They lock once there is data."""
+        flat: dict[str, Any] = {"seed": self.seed, "groups": [group.name for group in self.groups]}
+        sections = {name: getattr(self, name) for name in ("test", "practice", "catch", "playback")}
+        sections |= {f"groups.{group.name}": group for group in self.groups}
+        for prefix, section in sections.items():
+            flat |= {
+                f"{prefix}.{key}": value for key, value in section.model_dump(exclude={"people"}).items()
+            }
+        return flat
+
+
+_SECTIONS: dict[str, type[Section]] = {
+    "": Config,
+    "groups": Group,
+    "test": Test,
+    "practice": Practice,
+    "catch": Catch,
+    "playback": Playback,
+    "exclusion": Exclusion,
+    "recruitment": Recruitment,
+}
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it again with that encoding.") from None
+
+
+def parse_config(text: str, source: object) -> Config:
+    try:
+        values = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{source} is not valid TOML: {error}") from None
+    version = values.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise UserError(f"{source} has format {version}, newer than this version reads. Upgrade pathtracker.")
+    try:
+        return Config.model_validate(values)
+    except ValidationError as error:
+        # A mistyped key is also a missing one, and the first of the two explains more.
+        first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        raise UserError(f"{source}: {_explain(first)}") from None
+
+
+def _explain(problem: ErrorDetails) -> str:
+    keys = [part for part in problem["loc"] if isinstance(part, str)]
+    if problem["type"] == "extra_forbidden":
+        return _unknown_key("".join(keys[:-1]), keys[-1])
+    name = ".".join(keys[:2])
+    if problem["type"] == "missing":
+        return f"{name} is missing."
+    if problem["type"] == "value_error":
+        return f"{name + ': ' if name else ''}{problem['ctx']['error']}."
+    return f"{name} is {problem['input']!r}. {problem['msg'].replace('Input', 'It')}."
+
+
+def _unknown_key(section: str, key: str) -> str:
+    message = f"unknown key {key!r}" + (f" in [{section}]." if section else ".")
+    known = list(_SECTIONS[section].model_fields)
+    if homes := [name for name, model in _SECTIONS.items() if key in model.model_fields]:
+        return f"{message} It belongs {f'in [{homes[0]}]' if homes[0] else 'at the top of the file'}."
+    if close := get_close_matches(key.lower(), known, n=1):
+        return f"{message} Did you mean {close[0]!r}?"
+    return f"{message} The keys are: {', '.join(known)}."

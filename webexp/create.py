@@ -1,0 +1,194 @@
+"""Making a new study: its settings, its texts and its stimuli."""
+
+import json
+import math
+import secrets
+import shutil
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from pathtracker.dataset import open_dataset, resolve
+from pathtracker.errors import UserError
+from pathtracker.files import PathLike, refuse_overwrite
+from pathtracker.generator import Videos, draw_scenes
+from pathtracker.scenes import Scenes
+from pathtracker.settings import Settings, whole_number
+from pathtracker.writer import write_dataset, write_videos
+from webexp.config import Config, Group, parse_config
+from webexp.design import is_locked
+from webexp.presets import Preset, find_preset
+from webexp.stimuli import LABELS, Stimuli, sources
+from webexp.store import snapshot
+from webexp.study import TEXTS, Study
+
+SPARE = 0.5  # when no video is shown twice, drop-outs use some up
+PRACTICE_VIDEOS = 64
+CATCH_VIDEOS, CATCH_CANDIDATES = 32, 512
+MAX_VIDEOS = 1_000_000
+
+
+@dataclass(frozen=True)
+class _TestFile:
+    name: str
+    settings: Settings  # for the user's own file, the nearest that the generator has
+    copy_of: Path | None = None
+
+
+def init_study(
+    folder: PathLike,
+    preset: str = "pilot",
+    *,
+    seed: int | None = None,
+    people: int | None = None,
+    trials: int | None = None,
+    viewers: int | str | None = None,
+    design: str | None = None,
+    distractors: Sequence[int] | None = None,
+    frames: Sequence[int] | None = None,
+    data: Sequence[PathLike] = (),
+    recruiter: str = "lab",
+    overwrite: bool = False,
+    advance: Callable[[int], None] | None = None,
+) -> Study:
+    """Write a study into `folder`. Arguments that are not None replace the preset's values.
+
+    With `data`, the test videos are copies of those datasets, and each length becomes a group.
+    """
+    folder = Path(folder)
+    _refuse_replacing(folder, overwrite)
+    if data and (design or distractors or frames):
+        raise UserError(
+            "Your own datasets bring their design, distractors and frames; leave those options out."
+        )
+    asked = {"people": people, "trials": trials, "viewers": viewers, "design": design}
+    plan = replace(find_preset(preset), **{key: value for key, value in asked.items() if value is not None})
+    seed = secrets.randbelow(10**9) if seed is None else seed
+    tests = _own_files(data, seed) or [
+        _TestFile(f"test-{settings.condition}.h5", settings)
+        for length in dict.fromkeys(frames or plan.frames)
+        for count in dict.fromkeys(distractors or plan.distractors)
+        for settings in [Settings(count, length, plan.design, seed=seed)]
+    ]
+    texts = _starter_files(plan, _groups(tests, plan), seed, recruiter.lower())
+    config = parse_config(texts["study.toml"], "The new study")
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".new-", dir=folder) as scratch:
+        new = Study(Path(scratch), config)
+        _write_stimuli(new, {test.name: test for test in tests}, advance)
+        with closing(Stimuli(new)):
+            for name, text in texts.items():
+                (new.folder / name).parent.mkdir(exist_ok=True)
+                (new.folder / name).write_text(text, encoding="utf-8")
+        _move_in(new.folder, folder)
+    return Study(folder, config)
+
+
+def _refuse_replacing(folder: Path, overwrite: bool) -> None:
+    if folder.is_file():
+        raise UserError(f"{folder} is a file; a study needs a folder.")
+    if (answers := folder / "private" / "people.sqlite").exists():
+        with snapshot(answers) as db:
+            if is_locked(db):
+                raise UserError(
+                    f"{folder} holds people's answers, and is never replaced. Choose another folder."
+                )
+    refuse_overwrite(folder, overwrite)
+    if not (folder / "study.toml").exists() and any(
+        (folder / name).exists() for name in ("stimuli", "texts")
+    ):
+        raise UserError(f"{folder} is not a study, and has its own stimuli or texts. Choose another folder.")
+
+
+def _move_in(new: Path, folder: Path) -> None:
+    """study.toml moves last, so that a folder with one is complete."""
+    for name in ("stimuli", "texts"):
+        shutil.rmtree(folder / name, ignore_errors=True)
+        (new / name).rename(folder / name)
+    for stale in folder.glob("private/simulated.sqlite*"):
+        stale.unlink()
+    (new / "study.toml").replace(folder / "study.toml")
+
+
+def _own_files(data: Sequence[PathLike], seed: int) -> list[_TestFile]:
+    tests: list[_TestFile] = []
+    for path in (path for source in data for path in resolve(source)):
+        with open_dataset(path) as own:
+            settings = Settings(
+                own.distractors or 14, own.frames, own.design or "balanced", own.speed or 1, seed
+            )
+            same = sum(test.name.startswith(f"test-{own.condition}") for test in tests)
+            tests.append(
+                _TestFile(f"test-{own.condition}{f'-{same + 1}' if same else ''}.h5", settings, path)
+            )
+    return tests
+
+
+def _groups(tests: list[_TestFile], plan: Preset) -> list[Group]:
+    lengths = list(dict.fromkeys(test.settings.frames for test in tests))
+    people = whole_number("people", plan.people, len(lengths), 100_000)
+    return [
+        Group(
+            name=f"{length}-frames",
+            people=len(range(number, people, len(lengths))),
+            test=[test.name for test in tests if test.settings.frames == length],
+            practice=f"practice-{length}f.h5",
+            catch=f"catch-{length}f.h5",
+        )
+        for number, length in enumerate(lengths)
+    ]
+
+
+def _starter_files(plan: Preset, groups: list[Group], seed: int, recruiter: str) -> dict[str, str]:
+    templates = Environment(
+        loader=PackageLoader("webexp", "starter"), undefined=StrictUndefined, keep_trailing_newline=True
+    )
+    templates.filters["toml"] = json.dumps
+    # Hexadecimal has no O or I to misread, and the letter keeps a spreadsheet from seeing a number.
+    codes = [f"C{secrets.token_hex(4).upper()[1:]}" for _ in range(3)]
+    values = {"plan": plan, "groups": groups, "seed": seed, "recruiter": recruiter, "codes": codes}
+    names = ["study.toml", *(f"texts/{name}.md" for name in TEXTS)]
+    return {name: templates.get_template(Path(name).name).render(values) for name in names}
+
+
+def _write_stimuli(study: Study, tests: dict[str, _TestFile], advance: Callable[[int], None] | None) -> None:
+    counts = _test_counts(study.config)
+    if (total := sum(count for name, count in counts.items() if not tests[name].copy_of)) > MAX_VIDEOS:
+        raise UserError(f"This design needs {total:,} videos; a study holds at most {MAX_VIDEOS:,}.")
+    study.stimuli.mkdir()
+    for name, test in tests.items():
+        if test.copy_of:
+            shutil.copyfile(test.copy_of, study.stimuli / name)
+        else:
+            write_dataset(study.stimuli / name, test.settings, counts[name], "study-test", advance=advance)
+    for group in study.config.groups:
+        by_difficulty = sorted((tests[name].settings for name in group.test), key=lambda s: s.distractors)
+        middle = by_difficulty[(len(by_difficulty) - 1) // 2]
+        write_dataset(study.stimuli / group.practice, middle, PRACTICE_VIDEOS, "study-practice")
+        _write_catch(study.stimuli / group.catch, replace(middle, distractors=1))
+
+
+def _test_counts(config: Config) -> dict[str, int]:
+    return {
+        source.file: 2
+        * (source.pool or source.needed + max(math.ceil(SPARE * source.needed), 5 * source.each))
+        for group in config.groups
+        for source in sources(config, group)
+        if source.phase == "test"
+    }
+
+
+def _write_catch(path: Path, settings: Settings) -> None:
+    """Videos that anyone who is watching gets right: two dots, which stay far apart."""
+    scenes = draw_scenes(settings, CATCH_CANDIDATES, "study-catch")
+    closest = np.linalg.norm(scenes.tracks[:, 0] - scenes.tracks[:, 1], axis=-1).min(axis=1)
+    order = np.argsort(-closest, kind="stable")
+    rows = np.concatenate([order[scenes.labels[order] == label][: CATCH_VIDEOS // 2] for label in LABELS])
+    chosen = Videos.from_scenes(Scenes(scenes.tracks[rows], scenes.labels[rows], settings.design))
+    attrs = {name: value for name, value in asdict(settings).items() if name != "seed"}
+    write_videos(path, [chosen], attrs | {"split": "study-catch"})

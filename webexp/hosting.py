@@ -1,0 +1,69 @@
+"""The files that keep a study running on a rented server: a service, an HTTPS proxy and an hourly backup."""
+
+import getpass
+import re
+import shlex
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from pathtracker.errors import UserError
+from pathtracker.files import PathLike, refuse_overwrite
+from webexp.study import Study
+
+
+def write_recipe(folder: PathLike, port: int = 8000, overwrite: bool = False) -> Path:
+    """Write them into the study's `hosting` folder, for this machine, this user and this Python."""
+    study = Study.load(folder)
+    url = urlsplit(study.config.recruitment.public_url)
+    if url.scheme != "https":
+        raise UserError(
+            f"Set recruitment.public_url in {study.folder / 'study.toml'} to the address that people will "
+            "open, such as https://example.org/study/."
+        )
+    out = study.folder / "hosting"
+    refuse_overwrite(out, overwrite)
+    out.mkdir(exist_ok=True)
+    name = _unit_name(study.folder)
+    values = {
+        "name": name,
+        "user": getpass.getuser(),
+        "python": _unit_word(sys.executable),
+        "study": _unit_word(str(study.folder.resolve())),
+        "port": port,
+        "site": url.netloc,
+        "prefix": url.path.rstrip("/"),
+    }
+    templates = Environment(
+        loader=PackageLoader("webexp", "recipe"),
+        undefined=StrictUndefined,
+        keep_trailing_newline=True,
+        trim_blocks=True,
+    )
+    for template in templates.list_templates():
+        (out / template.replace("study", name)).write_text(templates.get_template(template).render(values))
+    return out
+
+
+def install_commands(recipe: Path) -> list[str]:
+    name, folder = _unit_name(recipe.parent), shlex.quote(str(recipe))
+    return [
+        f"sudo cp {folder}/{name}* /etc/systemd/system/",
+        f"sudo cp --backup=numbered {folder}/Caddyfile /etc/caddy/Caddyfile",
+        "sudo systemctl daemon-reload",
+        f"sudo systemctl enable --now {name}.service {name}-backup.timer",
+        "sudo systemctl restart caddy",
+    ]
+
+
+def _unit_name(folder: Path) -> str:
+    return "pathtracker-" + re.sub(r"[^A-Za-z0-9]+", "-", folder.resolve().name).strip("-")
+
+
+def _unit_word(text: str) -> str:
+    """One word of a unit's command line, where %, $, quotes and spaces all mean something."""
+    for special, escaped in (("\\", "\\\\"), ('"', '\\"'), ("\n", "\\n"), ("%", "%%"), ("$", "$$")):
+        text = text.replace(special, escaped)
+    return f'"{text}"'

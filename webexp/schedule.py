@@ -1,0 +1,64 @@
+"""What follows from the settings alone: the order of a session, its length, and the device that it needs."""
+
+from typing import Any
+
+from webexp.config import Config
+from webexp.messages import Device
+
+MIN_WINDOW = 440  # CSS pixels each way: the video, the question and the keys
+FEEDBACK_MS = 1200
+
+# Allowances for the expected duration, in seconds.
+READING, RESPONSE, REST = 45, 0.6, 5
+
+
+class Schedule:
+    """Trials have positions: every round of practice first, then the test. Passing skips the spare rounds."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.first_test = config.practice.trials * config.practice.rounds
+        self.test_length = config.test.trials + config.catch.trials
+        self.end = self.first_test + self.test_length
+
+    def ends_practice_round(self, answered: int) -> bool:
+        return answered <= self.first_test and answered % self.config.practice.trials == 0
+
+    def describe(self, position: int) -> dict[str, Any]:
+        """A trial as the browser knows it, with the screen that comes before it. Catch trials pass as tests."""
+        if position < self.first_test:
+            phase, total = "practice", self.config.practice.trials
+            done = position % total
+            before = None if done else "practice_again"
+        else:
+            phase, total = "test", self.test_length
+            done, every = position - self.first_test, self.config.test.rest_every
+            before = "test" if done == 0 else "rest" if every and done % every == 0 else None
+        before = "instructions" if position == 0 else before
+        return {"position": position, "phase": phase, "done": done, "total": total, "before": before}
+
+    def minutes(self, frames: float) -> float:
+        """The expected length of a session with one round of practice."""
+        playback, practice, every = (
+            self.config.playback,
+            self.config.practice.trials,
+            self.config.test.rest_every,
+        )
+        trial = (playback.blank_ms + playback.first_frame_ms) / 1000 + frames / playback.frame_rate + RESPONSE
+        rests = (self.test_length - 1) // every if every else 0
+        return (
+            READING + (practice + self.test_length) * trial + practice * FEEDBACK_MS / 1000 + rests * REST
+        ) / 60
+
+
+def min_refresh_hz(config: Config) -> float:
+    """Below this a display cannot show every frame. The margin is for measuring, and for 59.94 Hz."""
+    return 0.95 * config.playback.frame_rate
+
+
+def is_suitable(config: Config, device: Device) -> bool:
+    return (
+        device.keyboard
+        and min(device.window_width, device.window_height) >= MIN_WINDOW
+        and device.refresh_hz >= min_refresh_hz(config)
+    )

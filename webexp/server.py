@@ -1,0 +1,82 @@
+"""Running the app on waitress."""
+
+import logging
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from urllib.parse import urlsplit
+
+from flask import Flask
+from waitress.server import create_server
+
+from pathtracker.errors import UserError
+from pathtracker.files import PathLike
+from webexp.app import create_app
+from webexp.messages import MAX_BYTES
+from webexp.protocol import Experiment
+from webexp.stimuli import Stimuli
+from webexp.study import Study
+
+CONNECTIONS = 4000  # a browser opens up to six while the page loads
+THREADS = 8
+
+
+@contextmanager
+def open_app(study: Study) -> Iterator[Flask]:
+    """The study as a WSGI app, with its preview."""
+    with ExitStack() as stack:
+        stimuli = stack.enter_context(closing(Stimuli(study)))
+        people = Experiment(stimuli, "people")
+        stack.callback(people.store.close)
+        preview = Experiment(stimuli, "preview")
+        stack.callback(preview.store.close)
+        yield create_app(people, preview)
+
+
+def serve(
+    folder: PathLike, host: str = "127.0.0.1", port: int = 8000, ready: Callable[[str], None] | None = None
+) -> None:
+    """Serve a study until interrupted. `ready` is given the local address once it is listening."""
+    study = Study.load(folder)
+    # Waitress warns whenever a request waits for a thread, which is how flushes come to be shared.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with open_app(study) as app:
+        try:
+            server = create_server(
+                app,
+                host=host,
+                port=port,
+                threads=THREADS,
+                connection_limit=_allow_connections(CONNECTIONS),
+                asyncore_use_poll=True,  # select() fails past 1,024 sockets
+                max_request_body_size=2 * MAX_BYTES,
+                max_request_header_size=4 * MAX_BYTES,
+                url_prefix=urlsplit(study.config.recruitment.public_url).path.rstrip("/"),
+            )
+        except (OSError, ValueError) as error:
+            raise UserError(
+                f"Cannot listen on {host}:{port}: {error}. Try another --host or --port."
+            ) from None
+        with closing(server), suppress(KeyboardInterrupt):
+            if ready:
+                name = {"0.0.0.0": "127.0.0.1"}.get(host, f"[{host}]" if ":" in host else host)
+                ready(f"http://{name}:{getattr(server, 'effective_port', port)}/")
+            server.run()
+
+
+def _allow_connections(wanted: int) -> int:
+    """Raise the limit on open files, and return how many connections fit under it."""
+    if sys.platform == "win32":
+        return 500  # what its select() can watch
+    import resource
+
+    spare = 100
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    limit = wanted + spare if hard == resource.RLIM_INFINITY else min(wanted + spare, hard)
+    if soft != resource.RLIM_INFINITY and soft < limit:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
+    return limit - spare

@@ -1,0 +1,63 @@
+// Drawing a video's exact pixels, each as a square block of whole device pixels.
+import { settings } from "./settings.js";
+import { play } from "./timing.js";
+
+const SIDE = 32;
+const CSS_PIXELS = 256;
+
+export function decode(bytes) {
+  const frames = [];
+  for (let from = 0; from < bytes.length; ) {
+    const image = new ImageData(SIDE, SIDE);
+    for (let to = 0; to < image.data.length; to += 4) {
+      image.data[to] = bytes[from++];
+      image.data[to + 1] = bytes[from++];
+      image.data[to + 2] = bytes[from++];
+      image.data[to + 3] = 255;
+    }
+    frames.push(image);
+  }
+  return frames;
+}
+
+export class Player {
+  constructor(canvas) {
+    this.canvas = canvas;
+    this.context = canvas.getContext("2d", { alpha: false });
+    const source = Object.assign(document.createElement("canvas"), { width: SIDE, height: SIDE });
+    this.source = source.getContext("2d");
+  }
+
+  // The side in CSS pixels. Zooming, or moving to another screen, changes the ratio at any time.
+  fit() {
+    if (this.ratio !== devicePixelRatio) {
+      this.ratio = devicePixelRatio;
+      this.canvas.width = this.canvas.height = SIDE * Math.max(1, Math.round((CSS_PIXELS * this.ratio) / SIDE));
+      this.canvas.style.width = this.canvas.style.height = `${this.canvas.width / this.ratio}px`;
+      this.context.imageSmoothingEnabled = false;
+    }
+    return this.canvas.width / this.ratio;
+  }
+
+  draw(image) {
+    this.fit();
+    this.source.putImageData(image, 0, 0);
+    this.context.drawImage(this.source.canvas, 0, 0, this.canvas.width, this.canvas.height);
+  }
+
+  clear() {
+    this.fit();
+    this.context.fillRect(0, 0, this.canvas.width, this.canvas.height);
+  }
+
+  play(frames, period, signal) {
+    return play({
+      frames: frames.length,
+      frameMs: 1000 / settings.frame_rate,
+      holdMs: settings.first_frame_ms,
+      draw: (index) => this.draw(frames[index]),
+      period,
+      signal,
+    });
+  }
+}

@@ -1,0 +1,132 @@
+"""A study's dataset files: checking that they suffice, and choosing the order in which videos are used."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pathtracker.dataset import Dataset, open_dataset
+from pathtracker.errors import UserError
+from webexp.config import Config, Group
+from webexp.study import Study
+
+LABELS = (0, 1)
+
+
+@dataclass(frozen=True)
+class Source:
+    """What one group takes from one file, per label."""
+
+    phase: str
+    file: str
+    each: int  # videos for each person
+    pool: int | None  # how many are in use; None for all, when no video is shown twice
+    needed: int  # the fewest with which the group can fill
+
+
+def pool_size(people: int, each: int, viewers: int | str) -> int:
+    """Videos per file and label with which every one gets at least `viewers` viewers."""
+    return each if isinstance(viewers, str) else max(each, people * each // viewers)
+
+
+def sources(config: Config, group: Group) -> list[Source]:
+    each = config.test.trials // (2 * len(group.test))
+    needed = pool_size(group.people, each, config.test.viewers_per_video)
+    pool = None if config.test.viewers_per_video == 1 else needed
+    found = [Source("test", file, each, pool, needed) for file in group.test]
+    for phase, file, count in (
+        ("practice", group.practice, config.practice.trials * config.practice.rounds // 2),
+        ("catch", group.catch, config.catch.trials // 2),
+    ):
+        if file:
+            found.append(Source(phase, file, count, count, count))
+    return found
+
+
+class Stimuli:
+    """The open files of a study whose design they can carry."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self._sources = [found for group in study.config.groups for found in sources(study.config, group)]
+        self._check_names()
+        self.datasets: dict[str, Dataset] = {
+            file: open_dataset(study.stimuli / file) for file in dict.fromkeys(s.file for s in self._sources)
+        }
+        try:
+            self.order = self._usable_rows()
+            self._check_counts()
+        except UserError:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        for dataset in self.datasets.values():
+            dataset.close()
+
+    def pixels(self, file: str, row: int) -> bytes:
+        return self.datasets[file][row][0].tobytes()
+
+    def example(self, group: Group) -> tuple[str, int] | None:
+        """A "yes" video for the instructions: one that no trial uses, and an easy one if there is any."""
+        used = {source.file: source.each for source in sources(self.study.config, group)}
+        for file in (group.catch, group.practice):
+            if file in self.datasets and len(spare := self.order[file, 1][used.get(file, 0) :]):
+                return file, int(spare[0])
+        return None
+
+    def design(self) -> dict[str, Any]:
+        files = {f"stimuli/{file}": dataset.fingerprint for file, dataset in self.datasets.items()}
+        return self.study.config.design() | files
+
+    def catalogue(self) -> Iterator[tuple[str, int, str, int, int, int | None]]:
+        """File, row, id, label, rank and crossings of every usable video."""
+        for (file, label), rows in self.order.items():
+            dataset = self.datasets[file]
+            for rank, row in enumerate(rows.tolist()):
+                crossings = None if dataset.crossings is None else int(dataset.crossings[row])
+                yield file, row, str(dataset.ids[row]), label, rank, crossings
+
+    def _check_names(self) -> None:
+        """`evaluate` takes a study's test videos from test*.h5, so these must be the ones that people see."""
+        present = {path.name for path in self.study.stimuli.glob("*.h5")}
+        phases: dict[str, str] = {}
+        for source in self._sources:
+            if source.file not in present:
+                raise UserError(f"study.toml names {source.file}, which is not in {self.study.stimuli}.")
+            if source.file.startswith("test") != (source.phase == "test"):
+                raise UserError(
+                    f"{source.file} is a {source.phase} file. "
+                    'The names of test files, and no others, must start with "test".'
+                )
+            if phases.setdefault(source.file, source.phase) != source.phase:
+                raise UserError(f"{source.file} cannot serve both as practice and as catch trials.")
+        if unused := sorted(name for name in present - phases.keys() if name.startswith("test")):
+            raise UserError(
+                f"{self.study.stimuli / unused[0]} is in no group, yet models would be evaluated on it. "
+                "Add it to a group in study.toml, or move it away."
+            )
+
+    def _usable_rows(self) -> dict[tuple[str, int], np.ndarray]:
+        """Each file's rows by label, shuffled. A video that is in the study twice is used only once."""
+        seen: set[str] = set()
+        order = {}
+        # Practice comes first, so that no test video has been seen with feedback.
+        for file in sorted(self.datasets, key=lambda name: (name.startswith("test"), name)):
+            dataset = self.datasets[file]
+            first = {id_: row for row, id_ in enumerate(dataset.ids.tolist()) if id_ not in seen}
+            seen |= first.keys()
+            rows = np.random.default_rng(self.study.config.seed).permutation(np.array([*first.values()], int))
+            order |= {(file, label): rows[dataset.labels[rows] == label] for label in LABELS}
+        return order
+
+    def _check_counts(self) -> None:
+        for source in self._sources:
+            for label in LABELS:
+                if (count := len(self.order[source.file, label])) < source.needed:
+                    raise UserError(
+                        f"{source.file} holds {count} {('no', 'yes')[label]}-videos that are not elsewhere in "
+                        f"the study, and the design needs {source.needed}. Ask for fewer people or trials, "
+                        "or make the study again with `experiment init --people N --trials N`."
+                    )

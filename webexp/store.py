@@ -1,0 +1,107 @@
+"""The SQLite file. A change is on disk before anyone hears that it was made."""
+
+import json
+import sqlite3
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import closing, contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pathtracker.errors import UserError
+from webexp.config import FORMAT_VERSION
+
+Result = TypeVar("Result")
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    db = sqlite3.connect(path, timeout=20, isolation_level=None, check_same_thread=False)
+    db.row_factory = sqlite3.Row
+    try:
+        version = db.execute("PRAGMA user_version").fetchone()[0]
+    except sqlite3.DatabaseError as error:
+        db.close()
+        raise UserError(f"{path} cannot be read: {error}.") from None
+    if version > FORMAT_VERSION:
+        db.close()
+        raise UserError(f"{path} has format {version}, newer than this version reads. Upgrade pathtracker.")
+    # secure_delete overwrites what is removed, so that an erased person leaves no trace in free pages.
+    db.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
+    if not version:
+        schema = files("webexp").joinpath("schema.sql").read_text()
+        db.execute("PRAGMA journal_mode = WAL")
+        db.executescript(f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT")
+    return db
+
+
+@contextmanager
+def snapshot(path: Path) -> Iterator[sqlite3.Connection]:
+    """One consistent view, which does not hold up a running server."""
+    with closing(connect(path)) as db:
+        db.execute("BEGIN")
+        yield db
+
+
+def read_meta(db: sqlite3.Connection, key: str) -> Any:
+    row = db.execute("SELECT value FROM meta WHERE key = ?", [key]).fetchone()
+    return None if row is None else json.loads(row[0])
+
+
+def write_meta(db: sqlite3.Connection, key: str, value: Any) -> None:
+    db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", [key, json.dumps(value)])
+
+
+class Store:
+    """Runs functions against the database, one at a time and each all or nothing.
+
+    Functions that arrive while the disk is busy share the next flush, so a slow disk adds
+    one flush to each request's wait rather than one for every request ahead of it.
+    """
+
+    def __init__(self, path: Path, durable: bool = True) -> None:
+        self._db = connect(path)
+        if not durable:
+            self._db.execute("PRAGMA synchronous = NORMAL")
+        self._lock = threading.Lock()
+        self._waiting: deque[tuple[Callable[[sqlite3.Connection], Any], Future[Any]]] = deque()
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    def run(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
+        outcome: Future[Result] = Future()
+        self._waiting.append((work, outcome))
+        with self._lock:
+            if not outcome.done():
+                self._commit_waiting()
+        return outcome.result()
+
+    def _commit_waiting(self) -> None:
+        batch = [self._waiting.popleft() for _ in range(len(self._waiting))]
+        try:
+            self._db.execute("BEGIN IMMEDIATE")
+            results = [self._attempt(work) for work, _ in batch]
+            self._db.execute("COMMIT")
+        except sqlite3.Error as failure:
+            results = [(None, failure)] * len(batch)
+        finally:
+            self._db.rollback()
+        for (_, outcome), (result, error) in zip(batch, results, strict=True):
+            if error is None:
+                outcome.set_result(result)
+            else:
+                outcome.set_exception(error)
+
+    def _attempt(self, work: Callable[[sqlite3.Connection], Any]) -> tuple[Any, Exception | None]:
+        self._db.execute("SAVEPOINT request")
+        try:
+            return work(self._db), None
+        except Exception as error:
+            if not self._db.in_transaction:  # a full disk undoes the whole batch
+                raise
+            self._db.execute("ROLLBACK TO request")
+            return None, error

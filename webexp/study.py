@@ -1,0 +1,72 @@
+"""A study's folder: its settings, its texts, its secret, and where everything lies."""
+
+import hashlib
+import hmac
+import os
+import secrets
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from pathtracker.errors import UserError
+from pathtracker.files import PathLike
+from webexp.config import Config, parse_config, read_text
+from webexp.recruiters import check_recruitment
+
+# Each audience has a database of its own, so that their answers cannot mix.
+Audience = Literal["people", "simulated", "preview"]
+TEXTS = ("consent", "instructions", "debrief")
+
+
+@dataclass(frozen=True)
+class Study:
+    folder: Path
+    config: Config
+
+    @classmethod
+    def load(cls, folder: PathLike) -> "Study":
+        folder = Path(folder)
+        if folder.name == "study.toml":
+            folder = folder.parent
+        path = folder / "study.toml"
+        if not path.is_file():
+            raise UserError(
+                f"{folder} is not a study: it has no study.toml. Make one with `pathtracker experiment init`."
+            )
+        config = parse_config(read_text(path), path)
+        check_recruitment(config.recruitment)
+        return cls(folder, config)
+
+    @property
+    def stimuli(self) -> Path:
+        return self.folder / "stimuli"
+
+    def database(self, audience: Audience) -> Path:
+        return self.private_folder() / f"{audience}.sqlite"
+
+    def private_folder(self) -> Path:
+        folder = self.folder / "private"
+        if not folder.exists():
+            folder.mkdir(mode=0o700, exist_ok=True)
+            (folder / ".gitignore").write_text("*\n")
+        return folder
+
+    @cached_property
+    def texts(self) -> dict[str, str]:
+        """The Markdown that participants read."""
+        texts = {}
+        for name in TEXTS:
+            path = self.folder / "texts" / f"{name}.md"
+            texts[name] = read_text(path) if path.is_file() else ""
+            if not texts[name].strip():
+                raise UserError(f"{path} is missing or empty.")
+        return texts
+
+    def key(self, purpose: Literal["dashboard", "preview"]) -> str:
+        """The secret part of a link. Sharing the preview does not give away the dashboard."""
+        path = self.private_folder() / "secret"
+        if not path.exists() or not path.stat().st_size:
+            with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                file.write(secrets.token_hex(32))
+        return hmac.new(path.read_bytes(), purpose.encode(), hashlib.sha256).hexdigest()[:32]
