@@ -1,6 +1,5 @@
 """What the training loop needs to know about a problem: its batches, its loss and how to validate it."""
 
-import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -10,7 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from baselines.training.options import positive_number
 from pathtracker.errors import UserError
+from pathtracker.settings import whole_number
 
 Batch = dict[str, Tensor]
 """Tensors whose first axis is the example, so that the loop can split a batch that does not fit."""
@@ -26,10 +27,10 @@ class Budget:
     def __post_init__(self) -> None:
         if (self.steps is None) == (self.minutes is None):
             raise UserError("Give either --steps or --minutes, not both.")
-        if self.steps is not None and self.steps < 1:
-            raise UserError(f"--steps must be at least 1, not {self.steps}.")
-        if self.minutes is not None and not 0 < self.minutes < math.inf:
-            raise UserError(f"--minutes must be a number above 0, not {self.minutes}.")
+        if self.steps is None:
+            positive_number("minutes", self.minutes)
+        else:
+            whole_number("steps", self.steps, 1, 10**9)
 
     def progress(self, step: int, seconds: float) -> float:
         """The fraction used, from 0 to 1."""

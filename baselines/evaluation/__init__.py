@@ -1,0 +1,1 @@
+"""Scoring runs, trackers and users' networks on datasets."""

@@ -1,0 +1,121 @@
+"""Where a network's videos come from: a dataset's splits, or the generator."""
+
+import threading
+from dataclasses import dataclass
+from functools import cache, lru_cache, partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from baselines.training.task import Batch, Draw
+from pathtracker.dataset import Dataset, open_dataset
+from pathtracker.errors import UserError
+from pathtracker.files import PathLike
+from pathtracker.generator import BLOCK, draw_block
+from pathtracker.render import render
+from pathtracker.scenes import Scenes
+from pathtracker.settings import SIZE, Settings
+
+MOST_HELD_OUT = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Some of a file's videos."""
+
+    dataset: Dataset
+    rows: NDArray[np.intp]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def sample(self, count: int) -> "Split":
+        """At most `count` videos, the same ones for every run, spread over a file that may be sorted."""
+        return Split(self.dataset, np.sort(np.random.default_rng(0).permutation(self.rows)[:count]))
+
+    def without(self, other: "Split") -> "Split":
+        """The videos that `other` does not hold."""
+        shared = np.isin(self.dataset.ids[self.rows], other.dataset.ids[other.rows])
+        return Split(self.dataset, self.rows[~shared])
+
+
+def open_splits(data: PathLike) -> tuple[Split, Split]:
+    """Training and validation videos. With no val.h5, a tenth of the training videos is held out."""
+    dataset = open_dataset(data, "train")
+    if dataset.settings and "test" in str(dataset.split):
+        raise UserError(f"{dataset.path} is a test split. Train on a folder from `generate` instead.")
+    training = Split(dataset, np.arange(len(dataset)))
+    if (Path(data) / "val.h5").is_file():
+        held = open_dataset(data, "val")
+        validation = Split(held, np.arange(len(held))).without(training)
+        if held.frames != dataset.frames:
+            raise UserError(f"{held.path} has {held.frames} frames but {dataset.path} has {dataset.frames}.")
+    else:
+        validation = training.sample(min(-(-len(training) // 10), MOST_HELD_OUT))
+        training = training.without(validation)
+    if not len(training) or not len(validation):
+        raise UserError(f"{data} needs at least one video to train on and a different one to validate on.")
+    return training, validation
+
+
+class FixedVideos:
+    """A split read from disk, in a new order each epoch. Batches run on across the ends of epochs."""
+
+    def __init__(self, split: Split, symmetries: bool = False) -> None:
+        self._split, self._symmetries = split, symmetries
+        self._order = lru_cache(maxsize=4)(self._shuffled)
+        self.name, self.frames = split.dataset.condition, split.dataset.frames
+
+    def _shuffled(self, seed: int, epoch: int) -> NDArray[np.intp]:
+        return np.random.default_rng([epoch, seed]).permutation(self._split.rows)
+
+    def batch(self, draw: Draw, size: int) -> Batch:
+        """uint8 `videos` (B, T, 32, 32, 3), their `labels`, and which `symmetry` to show each under."""
+        places = (divmod(draw.step * size + index, len(self._split)) for index in range(size)[draw.share])
+        rows = [int(self._order(draw.seed, epoch)[place]) for epoch, place in places]
+        arrays = {"videos": self._split.dataset.read(rows), "labels": self._split.dataset.labels[rows]}
+        batch = {name: torch.from_numpy(array) for name, array in arrays.items()}
+        if self._symmetries:
+            batch["symmetry"] = torch.from_numpy(draw.rng().integers(8, size=size)[draw.share])
+        return batch
+
+
+def fresh_split(seed: int) -> str:
+    """The random stream of a run's fresh videos, which no dataset's split shares."""
+    return f"fresh-training-{seed}"
+
+
+class FreshVideos:
+    """Videos straight from the generator; none is shown twice."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._block = lru_cache(maxsize=16)(partial(draw_block, settings))
+        # Neighbouring steps share blocks, which their threads should not each draw.
+        self._drawing = threading.Lock()
+        self.settings, self.name, self.frames = settings, f"fresh {settings.condition}", settings.frames
+
+    def batch(self, draw: Draw, size: int) -> Batch:
+        """uint8 `videos` (B, T, 32, 32, 3) and their `labels`."""
+        wanted = range(draw.step * size, (draw.step + 1) * size)[draw.share]
+        with self._drawing:
+            numbers = range(wanted[0] // BLOCK, wanted[-1] // BLOCK + 1)
+            blocks = [self._block(fresh_split(draw.seed), number) for number in numbers]
+        scenes = Scenes.join(blocks)[wanted[0] % BLOCK : wanted[0] % BLOCK + len(wanted)]
+        return {"videos": torch.from_numpy(render(scenes)), "labels": torch.tensor(scenes.labels)}
+
+
+@cache
+def _pixel_orders(device: torch.device) -> Tensor:
+    pixels = torch.arange(SIZE * SIZE).view(SIZE, SIZE)
+    orders = [torch.rot90(side, turns) for side in (pixels, pixels.T) for turns in range(4)]
+    return torch.stack(orders).flatten(1).to(device)
+
+
+def under_symmetry(videos: Tensor, symmetry: Tensor) -> Tensor:
+    """Each of `videos` (B, T, 32, 32, 3) under one of the square's eight symmetries; 0 changes nothing."""
+    pixels = videos.flatten(2, 3)
+    order = _pixel_orders(videos.device)[symmetry][:, None, :, None].expand_as(pixels)
+    return pixels.gather(2, order).view_as(videos)

@@ -1,0 +1,80 @@
+"""The fast recipe's policy: its curriculum, batch size, rates and budget. `fast.py` carries it out.
+
+`device` is "cpu", "cuda" or "mps". `progress` is the fraction of the budget that is used.
+"""
+
+from dataclasses import dataclass
+
+from baselines.training.task import Budget, Health
+from pathtracker.settings import Settings
+
+LADDER = ((1, 8), (3, 10), (5, 13), (7, 16), (9, 20), (11, 24), (13, 28), (14, 32), (14, 48))
+"""(distractors, frames) of the stages before the dataset's own condition."""
+PROMOTION_ACCURACY = 0.8
+LAST_STAGE_BY = 0.8
+"""The progress at which a network that is still on the ladder moves to the dataset's own condition."""
+MEMORY_VIDEOS = 300
+"""The half-life of the running accuracy."""
+BETAS = (0.9, 0.99)
+CLIP_NORM = 1.0
+RATE_AFTER_RECOVERY = 0.7
+WARM_UP_STEPS = 20
+SYMMETRIES = True
+"""Flip and turn the videos of an imported training split. Fresh videos have no need of it."""
+
+
+def default_budget(device: str) -> Budget:
+    return Budget(minutes=10)
+
+
+def batch_size(device: str) -> int:
+    return 32 if device == "cpu" else 128
+
+
+def peak_rate(model: str, recurrent: bool, paper_rate: float) -> float:
+    return 6e-3 if recurrent else paper_rate
+
+
+def rate(step: int, progress: float, frames: int, recurrent: bool) -> float:
+    """The factor on the peak rate. A longer video means a deeper recurrence, and so smaller steps."""
+    depth = min(1.0, 10 / frames) if recurrent else 1.0
+    return depth * min(1.0, (step + 1) / WARM_UP_STEPS) * (1 - progress)
+
+
+def curriculum(distractors: int, frames: int) -> list[Settings]:
+    """The stages that lead up to a condition.
+
+    They are balanced whatever the dataset: on short original-design clips the markers give the answer away.
+    """
+    return [Settings(min(dots, distractors), length) for dots, length in LADDER if length < frames]
+
+
+def validation_videos(device: str) -> int:
+    """The most videos of the validation split to use."""
+    return 1000 if device == "cpu" else 2000
+
+
+def training_per_validation(device: str) -> float:
+    """Frames to train on for each frame validated, so that validation takes under 5% of the time."""
+    return 12 if device == "cpu" else 40
+
+
+@dataclass
+class Pace:
+    """Follows training accuracy, to decide on promotion and to notice a collapse. Saved with checkpoints."""
+
+    stage: int = 0
+    accuracy: float = 0.5
+    peak: float = 0.5
+
+    def review(self, accuracy: float, videos: int, progress: float, last_stage: int) -> Health:
+        """Take in the accuracy on the latest `videos`."""
+        self.accuracy += (accuracy - self.accuracy) * (1 - 0.5 ** (videos / MEMORY_VIDEOS))
+        self.peak = max(self.peak, self.accuracy)
+        if self.peak > 0.7 and self.accuracy < 0.5 + (self.peak - 0.5) / 3:
+            return Health.COLLAPSED
+        health = Health.SOUND if accuracy > self.peak - 0.05 else Health.UNSURE
+        if self.stage < last_stage and (self.accuracy > PROMOTION_ACCURACY or progress >= LAST_STAGE_BY):
+            self.stage = last_stage if progress >= LAST_STAGE_BY else self.stage + 1
+            self.accuracy = self.peak = 0.5
+        return health

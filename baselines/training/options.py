@@ -1,0 +1,74 @@
+"""What a user may choose about a run, checked before anything is built. Does not import torch."""
+
+import math
+import numbers
+import re
+from dataclasses import dataclass
+
+from baselines.models import MODELS, model_spec
+from pathtracker.errors import UserError
+from pathtracker.settings import whole_number
+
+RECIPES = ("fast", "paper")
+
+
+def is_user_model(name: str) -> bool:
+    """Whether `name` has the form `mymodule:factory`."""
+    return ":" in name
+
+
+def file_name(text: str) -> str:
+    """`text` with only the characters that every file system takes."""
+    return re.sub(r"[^\w.+-]+", "-", text).strip("-.")
+
+
+def positive_number(name: str, value: object) -> float:
+    """`value` as a float, or a UserError."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not 0 < float(value) < math.inf:
+        raise UserError(f"{name} must be a number above 0, not {value!r}.")
+    return float(value)
+
+
+@dataclass(frozen=True)
+class Options:
+    """The choices that decide a run's result. None means the recipe's default."""
+
+    model: str
+    recipe: str | None = None
+    steps: int | None = None
+    minutes: float | None = None
+    lr: float | None = None
+    batch_size: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        recurrent = not is_user_model(self.model) and model_spec(self.model).recurrent
+        recipe = str(self.recipe or ("fast" if recurrent else "paper")).lower()
+        if recipe not in RECIPES:
+            raise UserError(f"The recipe must be fast or paper, not {self.recipe!r}.")
+        if self.steps is not None and self.minutes is not None:
+            raise UserError("Give either steps or minutes, not both.")
+        checked: dict[str, object] = {"recipe": recipe, "seed": whole_number("seed", self.seed, 0, 2**32 - 1)}
+        for name, most in (("steps", 10**9), ("batch_size", 16384)):
+            if (value := getattr(self, name)) is not None:
+                checked[name] = whole_number(name.replace("_", " "), value, 1, most)
+        for name in ("minutes", "lr"):
+            if (value := getattr(self, name)) is not None:
+                checked[name] = positive_number(name, value)
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+    @property
+    def recurrent(self) -> bool:
+        """Whether this is one of the built-in recurrent networks."""
+        return self.model in MODELS and MODELS[self.model].recurrent
+
+    @property
+    def paper_rate(self) -> float:
+        """Adam's rate under the paper's recipe when none is given."""
+        return MODELS[self.model].learning_rate if self.model in MODELS else 3e-4
+
+    def run_name(self, condition: str) -> str:
+        """A name that tells this run from the others on a condition."""
+        rate = f"-lr{self.lr:g}" if self.lr else ""
+        return file_name(f"{self.model}-{condition}-{self.recipe}{rate}-seed{self.seed}")

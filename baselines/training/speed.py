@@ -1,0 +1,96 @@
+"""Mixed precision and compilation where they pay, and pieces of a batch that fit the device."""
+
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from baselines.models.recurrent import RecurrentNetwork
+from baselines.training.classification import Classification
+from baselines.training.devices import memory
+from baselines.training.task import Budget
+from baselines.training.user_models import sample_input
+
+Forward = Callable[[Tensor], Tensor]
+
+SHARE_FOR_ACTIVATIONS = 0.4
+"""Of the device's memory. The backward pass, the optimiser and the libraries' workspaces need the rest."""
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware computes in bfloat16; emulating it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    features = Path("/proc/cpuinfo")
+    return device.type == "cpu" and features.exists() and "avx512_bf16" in features.read_text()
+
+
+def _in_bfloat16(forward: Forward, device: torch.device) -> Forward:
+    def mixed(videos: Tensor) -> Tensor:
+        with torch.autocast(device.type, torch.bfloat16):
+            return forward(videos)
+
+    return mixed
+
+
+def _compiled(forward: Forward) -> Forward:
+    """`forward` compiled, or as it is on a machine with no compiler."""
+    current = torch.compile(forward, dynamic=False)
+
+    def compiled(videos: Tensor) -> Tensor:
+        nonlocal current
+        try:
+            return current(videos)
+        except torch._dynamo.exc.TorchDynamoException as error:
+            warnings.warn(f"Training without compilation: {str(error).splitlines()[0]}", stacklevel=1)
+            current = forward
+            return current(videos)
+
+    return compiled
+
+
+def _saved_bytes(forward: Forward, videos: Tensor) -> int:
+    """What a forward pass keeps for the backward pass."""
+    kept: dict[int, torch.UntypedStorage] = {}
+
+    def keep(tensor: Tensor) -> Tensor:
+        if tensor.layout == torch.strided:
+            kept[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage()
+        return tensor.detach()
+
+    with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor):
+        forward(videos)
+    return sum(storage.nbytes() for storage in kept.values())
+
+
+def videos_that_fit(forward: Forward, frames: int, device: torch.device) -> int:
+    """How many videos can pass at once. A CPU gives no second chance: it is killed when memory runs out."""
+    one, two = (_saved_bytes(forward, sample_input(count, frames, device)) for count in (1, 2))
+    return max(1, int(SHARE_FOR_ACTIVATIONS * memory(device) / max(two - one, 1)))
+
+
+def speed_up(
+    model: nn.Module, task: Classification, budget: Budget, compile: bool | None, mixed: bool
+) -> dict[str, bool]:
+    """Choose how the task runs the model in training, and say what was chosen."""
+    device, frames = task.setup.device, task.setup.training.dataset.frames
+    recurrent = isinstance(model, RecurrentNetwork)
+    if compile is None:
+        # Half a minute of compiling has to be won back.
+        long_enough = budget.minutes >= 2 if budget.minutes else (budget.steps or 0) >= 300
+        compile = recurrent and long_enough
+    mixed = mixed and has_fast_bfloat16(device) and (compile or not recurrent)
+    forward = _in_bfloat16(model, device) if mixed and not recurrent else model
+    # On a GPU an accelerated recurrent network checkpoints itself, and needs far less than it shows here.
+    if task.micro_batch is None and not (recurrent and compile and device.type == "cuda"):
+        model.eval()  # Leaves batch-norm statistics alone.
+        fitting = videos_that_fit(forward, frames, device)
+        task.micro_batch = fitting if fitting < task.setup.batch_size else None
+    if isinstance(model, RecurrentNetwork):
+        if compile:
+            model.accelerate(None if mixed else torch.float32)
+    else:
+        task.forward = _compiled(forward) if compile else forward
+    return {"compiled": compile, "mixed_precision": mixed}

@@ -1,0 +1,114 @@
+"""A user's own network, named `mymodule:factory`: importing it, and checking it against the contract."""
+
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module, invalidate_caches
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from baselines.training.scoring import as_input
+from pathtracker.errors import UserError
+from pathtracker.generator import generate
+from pathtracker.settings import Settings
+
+CONTRACT = "It must map float32 (batch, 3, frames, 32, 32) in 0-1 to one logit per video, shape (batch,)."
+_RESHAPING = ("View", "Squeeze", "Unsqueeze", "Select", "Reshape", "Slice", "UnsafeView")
+
+
+@contextmanager
+def _users_code(failure: str, advice: str = "") -> Iterator[None]:
+    """Report an error in the user's code as one message that says where it happened."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:  # Their code may raise anything.
+        libraries = (str(Path(__file__).parent), str(Path(torch.__file__).parent), "<")
+        frames = traceback.extract_tb(error.__traceback__)
+        theirs = [f for f in frames if not f.filename.startswith(libraries) and "importlib" not in f.filename]
+        theirs = [f for f in theirs if "contextlib" not in f.filename]
+        place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
+        raise UserError(f"{failure}: {type(error).__name__}: {error}{place}. {advice}".strip()) from error
+
+
+def _find_factory(name: str) -> Callable[[int], Any]:
+    module_name, _, attribute = name.rpartition(":")
+    module_name = module_name.removeprefix("./").removesuffix(".py").replace("/", ".")
+    if not all(part.isidentifier() for part in (*module_name.split("."), attribute)):
+        raise UserError(f"Name your network as mymodule:factory, for mymodule.py in this folder; not {name}.")
+    # Last, so that the user's analysis.py or random.py hides nothing.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    invalidate_caches()
+    with _users_code(f"Could not import {module_name}", "Modules are also looked for in the working folder."):
+        module = import_module(module_name)
+    factory = getattr(module, attribute, None)
+    if not callable(factory) or isinstance(factory, nn.Module):
+        raise UserError(
+            f"{getattr(module, '__file__', None) or module_name} has no function {attribute}(frames) that "
+            "builds a network. If that is not your file, rename yours: an installed module has its name."
+        )
+    return factory
+
+
+def _contiguous_input(model: nn.Module, arguments: tuple[Tensor]) -> tuple[Tensor]:
+    # Code that calls .view() on its input would fail on our channels-last memory.
+    return (arguments[0].contiguous(),)
+
+
+def _one_logit_each(model: nn.Module, arguments: tuple[Tensor], output: object) -> Tensor:
+    count = len(arguments[0])
+    if not isinstance(output, Tensor):
+        raise UserError(f"Your network returned a {type(output).__name__}, not a tensor. {CONTRACT}")
+    if output.numel() != count or (output.dim() and len(output) != count) or not output.is_floating_point():
+        hint = " For two classes, return logits[:, 1] - logits[:, 0]." if output.shape == (count, 2) else ""
+        got = f"{str(output.dtype).removeprefix('torch.')} {tuple(output.shape)}"
+        raise UserError(f"Your network returned {got} for {count} videos. {CONTRACT}{hint}")
+    return output.reshape(count)
+
+
+def build_user_model(name: str, frames: int) -> nn.Module:
+    """Import and call the factory. The network checks the shape of its own output from then on."""
+    factory = _find_factory(name)
+    with _users_code(f"{name}({frames}) failed", "The factory gets the number of frames."):
+        model = factory(frames)
+    if not isinstance(model, nn.Module):
+        raise UserError(f"{name} returned a {type(model).__name__}; it must return a torch.nn.Module.")
+    model.register_forward_pre_hook(_contiguous_input)
+    model.register_forward_hook(_one_logit_each)
+    return model
+
+
+def sample_input(count: int, frames: int, device: torch.device) -> Tensor:
+    """Videos of any length to try a network on."""
+    videos = torch.from_numpy(generate(Settings(frames=8), count, "probe").videos)
+    return as_input(videos[:, torch.arange(frames) * 8 // frames].to(device))
+
+
+def probe(model: nn.Module, name: str, frames: int, device: torch.device) -> None:
+    """Run the network on two videos, and say how to mend it if it breaks the contract."""
+    videos = sample_input(2, frames, device)
+    with _users_code(f"{name} failed on a batch of shape {tuple(videos.shape)}", CONTRACT):
+        last = model.eval()(videos).grad_fn
+    while last is not None and last.name().startswith(_RESHAPING):
+        last = last.next_functions[0][0]
+    if last is not None and last.name().startswith(("Sigmoid", "Softmax", "LogSoftmax")):
+        raise UserError(
+            f"{name} ends in a sigmoid or softmax, so every answer would be the same. "
+            'Return the logit before it: above 0 means "yes".'
+        )
+
+
+def takes_any_length(model: nn.Module, frames: int, device: torch.device) -> bool:
+    """Whether a network built for `frames` frames also runs on the short videos of a curriculum."""
+    try:
+        for other in (8, 13, frames + 1):
+            probe(model, "", other, device)
+    except UserError:
+        return False
+    return True

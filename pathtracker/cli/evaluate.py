@@ -1,0 +1,50 @@
+"""`pathtracker evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pathtracker.cli.common import Overwrite, print_table, progress, suggest
+from pathtracker.cli.train import Device
+from pathtracker.errors import UserError
+
+
+def command(
+    model: Annotated[
+        str, typer.Argument(help="A run's folder, shipped weights, a tracker, or mymodule:factory.")
+    ],
+    data: Annotated[list[Path], typer.Argument(help="Dataset files, folders from `generate`, or studies.")],
+    out: Annotated[Path | None, typer.Option(help="The trial table. By default OBSERVER.csv.")] = None,
+    name: Annotated[str | None, typer.Option(help="The observer. By default the run's name.")] = None,
+    weights: Annotated[
+        Path | None, typer.Option(help="Weights for a named network: a file, or a run's folder.")
+    ] = None,
+    device: Device = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Score a model on every video, and write its answers as a trial table."""
+    from baselines.evaluation.observers import find_observer
+    from baselines.evaluation.trials import answers
+    from baselines.training.options import file_name
+    from pathtracker.files import refuse_overwrite
+    from pathtracker.intervals import wilson
+    from pathtracker.trials import write_trials
+
+    observer = find_observer(model, weights, device)
+    out = out or Path(f"{file_name(name or observer.name)}.csv")
+    if out.is_dir() or out.suffix.lower() == ".h5":
+        raise UserError(f"--out names the trial table to write, such as trials.csv; not {out}.")
+    refuse_overwrite(out, overwrite)
+    with progress(f"Evaluating {observer.name}", 1) as advance:
+        table = answers(observer, data, name, advance)
+    write_trials(table, out, overwrite)
+
+    rows = []
+    for condition, correct in table.groupby("condition", sort=False)["correct"]:
+        low, high = wilson(correct.sum(), len(correct))
+        rows.append((condition, f"{len(correct):,}", f"{correct.mean():.1%}", f"{low:.1%} to {high:.1%}"))
+    print_table(("condition", "videos", "accuracy", "95% interval"), rows)
+    recipe = f" ({observer.columns['recipe']} recipe)" if observer.columns.get("recipe") else ""
+    print(f"Wrote {len(table):,} trials of {name or observer.name}{recipe} to {out}")
+    suggest("analyze", out, "--out", "report")

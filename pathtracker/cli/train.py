@@ -1,0 +1,131 @@
+"""`pathtracker train`, and the options and progress display that every training command shares."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pathtracker.cli.common import Overwrite, print_table, progress, suggest
+from pathtracker.errors import UserError
+
+Steps = Annotated[int | None, typer.Option(help="Train for this many steps.")]
+Minutes = Annotated[float | None, typer.Option(help="Train for this long, summed over resumes.")]
+Seed = Annotated[int, typer.Option(help="Seeds the first weights and the order of the videos.")]
+Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:N or mps. By default the best one here.")]
+TensorBoard = Annotated[bool, typer.Option("--tensorboard", help="Also log for TensorBoard.")]
+
+
+def _speaks() -> bool:
+    """Under torchrun only the first process prints."""
+    return os.environ.get("RANK", "0") == "0"
+
+
+def _line(event: dict[str, Any]) -> str | None:
+    common = ("event", "step", "seconds", "progress", "examples", "stage")
+    if event["event"] == "validation":
+        scores = (f"{name} {value:.3f}" for name, value in event.items() if name not in common)
+        what = f"validation {', '.join(scores)}"
+    elif event["event"] == "stage":
+        what = f"now on {event['stage']}"
+    elif event["event"] == "recovery":
+        what = f"{event['cause']}; back to earlier weights, with a lower rate"
+    else:
+        return None
+    return f"step {event['step']:>7,}  {event['seconds'] / 60:5.1f} min  {what}"
+
+
+@contextmanager
+def watched(description: str) -> Iterator[Callable[[dict[str, Any]], None]]:
+    """Yields a listener that shows a run's progress. Ctrl-C ends in a line on how to resume."""
+    from baselines.training.interrupts import Interrupted
+
+    shown = 0.0
+
+    def listen(event: dict[str, Any]) -> None:
+        nonlocal shown
+        if advance:
+            advance(event["progress"] - shown)
+        shown = event["progress"]
+        if line := _line(event):
+            print(line, flush=True)
+
+    try:
+        with progress(description, 1) if _speaks() else nullcontext() as advance:
+            yield listen
+    except Interrupted as stop:
+        if _speaks():
+            print(stop, file=sys.stderr)
+        raise typer.Exit(stop.exit_code) from None
+
+
+def command(
+    model: Annotated[str, typer.Argument(help="A name from `pathtracker models`, or mymodule:factory.")],
+    data: Annotated[Path, typer.Option(help="A folder with train.h5 and val.h5, or one training file.")],
+    recipe: Annotated[
+        str | None, typer.Option(help="fast (the default for built-in recurrent networks) or paper.")
+    ] = None,
+    steps: Steps = None,
+    minutes: Minutes = None,
+    lr: Annotated[float | None, typer.Option(help="Adam's rate; the fast recipe's peak.")] = None,
+    batch_size: Annotated[int | None, typer.Option(help="Videos in a step, over all processes.")] = None,
+    seed: Seed = 0,
+    out: Annotated[Path | None, typer.Option(help="The run's folder. By default one under runs/.")] = None,
+    device: Device = None,
+    micro_batch: Annotated[
+        int | None, typer.Option(help="Videos to pass at once. By default as many as fit.")
+    ] = None,
+    compile: Annotated[
+        bool | None, typer.Option("--compile/--no-compile", help="By default, where it pays.")
+    ] = None,
+    float32: Annotated[bool, typer.Option("--float32", help="Use no mixed precision.")] = False,
+    tensorboard: TensorBoard = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train a network. Ctrl-C saves, and the same command resumes."""
+    from baselines.training.options import Options, is_user_model
+
+    Options(model, recipe, steps, minutes, lr, batch_size, seed)  # A typing mistake need not wait for torch.
+    from baselines.training.networks import train
+
+    with watched(f"Training {model}") as listener:
+        run = train(
+            model,
+            data,
+            out,
+            recipe=recipe,
+            steps=steps,
+            minutes=minutes,
+            lr=lr,
+            batch_size=batch_size,
+            seed=seed,
+            device=device,
+            micro_batch=micro_batch,
+            compile=compile,
+            float32=float32,
+            tensorboard=tensorboard,
+            overwrite=overwrite,
+            listener=listener,
+        )
+    if not _speaks():
+        return
+    record, best = run.record, run.best
+    if run.status == "diverged" or best is None:
+        kept = f"Its best weights, from step {best['step']:,}, are kept. " if best else ""
+        raise UserError(
+            f"The run in {run.folder} diverged by step {record['step']:,}: its loss became non-finite or it "
+            f"kept collapsing. {kept}Try an --lr below {run.settings['lr']:g}."
+        )
+    print_table(("trained on", "videos"), ((name, f"{count:,}") for name, count in record["seen"].items()))
+    print(
+        f"The run in {run.folder} is finished: {run.settings['recipe']} recipe, {record['step']:,} steps in "
+        f"{record['seconds'] / 60:.1f} minutes ({record['hardware']}).\n"
+        f"Its best weights, from step {best['step']:,}, score {best['accuracy']:.1%} on "
+        f"{record['validation_videos']:,} validation videos. Learning curve: {run.folder / 'curve.png'}"
+    )
+    test = data if (data / "test.h5").is_file() else "TEST.h5"
+    named = (model, test, "--weights", run.folder) if is_user_model(model) else (run.folder, test)
+    suggest("evaluate", *named, "--out", f"{run.name}.csv")
