@@ -1,0 +1,96 @@
+"""The four observers that do not track: boosted trees, each on one view of a video."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier
+from threadpoolctl import ThreadpoolController
+
+from baselines.shortcuts.dots import end_features, frame_evidence, frame_features, marker_features
+from baselines.shortcuts.views import Views
+from pathtracker.settings import SIZE
+
+MARKERS, FIRST_LAST, BEST_FRAME, COLLAPSED = (
+    f"shortcut-{name}" for name in ("markers", "first-last", "best-frame", "collapsed")
+)
+SHORTCUTS = {
+    MARKERS: "the markers only",
+    FIRST_LAST: "the markers, the first and last frames",
+    BEST_FRAME: "the best single frame",
+    COLLAPSED: "all frames collapsed into one image",
+}
+"""What each observer sees."""
+
+_THREADS = ThreadpoolController()
+_ENOUGH_TO_STOP_EARLY = 2000  # Videos; with fewer, the tenth that is set aside is too noisy a guide.
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A shortcut that is ready to answer."""
+
+    features: Callable[[Views], np.ndarray]
+    trees: HistGradientBoostingClassifier
+    videos: int
+    """How many it was fitted on."""
+    frame: int | None
+    """The one frame that it looks at, counted from 1."""
+
+    def scores(self, views: Views) -> np.ndarray:
+        """The probability of "yes" for each video."""
+        with _THREADS.limit(limits=1, user_api="openmp"):
+            return self.trees.predict_proba(_coarse(self.features(views)))[:, 1]
+
+
+def fit(name: str, views: Views, labels: np.ndarray) -> Fitted:
+    """Fit one shortcut. All that it learns, its choice of frame included, comes from these videos."""
+    features, frame = _FEATURES.get(name), None
+    if features is None:
+        place = int(np.argmax([_telling(views, labels, place) for place in range(len(views.times))]))
+        features, frame = partial(_single_frame, place), int(views.times[place]) + 1
+    stop_early = len(labels) >= _ENOUGH_TO_STOP_EARLY and np.bincount(labels).min() >= 20
+    trees = HistGradientBoostingClassifier(
+        learning_rate=0.15,
+        max_iter=300 if stop_early else 30,
+        max_leaf_nodes=int(np.clip(len(labels) // 500, 4, 31)),
+        min_samples_leaf=int(np.clip(len(labels) // 20, 2, 40)),
+        l2_regularization=1.0,
+        early_stopping=bool(stop_early),
+        random_state=0,
+    )
+    # OpenMP's waiting threads spin, which makes fitting many times slower on a busy machine.
+    with _THREADS.limit(limits=1, user_api="openmp"):
+        return Fitted(features, trees.fit(_coarse(features(views)), labels), len(labels), frame)
+
+
+def _coarse(features: np.ndarray) -> np.ndarray:
+    """Round to six significant bits: few distinct values spare the trees their search for quantiles."""
+    bits = features.astype(np.float32).view(np.uint32)
+    return (bits & np.uint32(0xFFFC0000)).view(np.float32)
+
+
+def _single_frame(place: int, views: Views) -> np.ndarray:
+    return frame_features(views.start, views.goal, views.frames[:, place], views.phase(place))
+
+
+_FEATURES: dict[str, Callable[[Views], np.ndarray]] = {
+    MARKERS: lambda views: marker_features(views.start, views.goal),
+    FIRST_LAST: lambda views: end_features(views.start, views.goal, views.frames[:, 0], views.frames[:, -1]),
+    COLLAPSED: lambda views: views.trails,
+}
+
+
+def _telling(views: Views, labels: np.ndarray, place: int) -> float:
+    """How much one frame says about the labels beyond what the markers' distance says: a sum of χ² - df."""
+    band = np.hypot(*(views.goal - views.start).T).astype(np.intp) // 3
+    expected = (np.bincount(band, labels) / np.maximum(np.bincount(band), 1))[band]
+    evidence = frame_evidence(views.start, views.goal, views.frames[:, place], views.phase(place))
+    surprise, noise = labels - expected, expected * (1 - expected)
+    total = 0.0
+    for feature in evidence.T:
+        cell = band * SIZE + feature
+        excess, variance = np.bincount(cell, surprise), np.bincount(cell, noise)
+        total += np.sum((excess**2 - variance) / (variance + 1))
+    return float(total)

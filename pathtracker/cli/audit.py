@@ -1,0 +1,60 @@
+"""`pathtracker audit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pathtracker.cli.common import Overwrite, print_table, progress, suggest
+from pathtracker.errors import UserError
+from pathtracker.files import refuse_overwrite
+
+FEW_VIDEOS = 2000
+FITTING = {"train": "fitted on {:,} training videos", "fresh": "fitted on {:,} fresh videos"}
+
+
+def command(
+    data: Annotated[Path, typer.Argument(help="A .h5 file, a folder from `generate`, or a study.")],
+    out: Annotated[Path, typer.Option(help="The trial table to write.")] = Path("audit.csv"),
+    train: Annotated[Path | None, typer.Option(help="Fit on this file, or this folder's train.h5.")] = None,
+    fresh: Annotated[int | None, typer.Option(help="Fit on this many new videos like the data.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Score observers that do not track: the floor under every model's accuracy."""
+    if out.is_dir() or out.suffix.lower() == ".h5":
+        raise UserError(f"--out must name a CSV file, not {out}.")
+    refuse_overwrite(out, overwrite)
+    from baselines.shortcuts import SHORTCUTS, audit, summarize
+    from pathtracker.trials import write_trials
+
+    trials = audit(data, train, fresh, progress)
+    write_trials(trials, out, overwrite)
+    summary = summarize(trials)
+    for condition, group in summary.groupby("condition", sort=False):
+        rows = group.to_dict("records")
+        fitting = FITTING.get(rows[0]["fitting"], "cross-fitted on {:,} at a time").format(
+            rows[0]["fitted_on"]
+        )
+        print(f"{condition}: {rows[0]['n']:,} held-out videos, {fitting}")
+        print_table(
+            ["observer", "accuracy", "95% interval", "sees"],
+            [
+                [
+                    row["observer"],
+                    f"{row['accuracy']:.1%}",
+                    f"{100 * row['low']:.1f}–{row['high']:.1%}",
+                    SHORTCUTS[row["observer"]] + _listed(row["frames_chosen"]),
+                ]
+                for row in rows
+            ],
+        )
+        print()
+    if summary["fitted_on"].min() < FEW_VIDEOS:
+        print("Shortcuts fitted on so few videos score too low. For the true floor give them more,")
+        print("with --fresh 20000 (generated videos only) or --train FILE.h5.")
+    print(f"Wrote {out}.")
+    suggest("analyze", out, "--out", "report")
+
+
+def _listed(frames: list[int]) -> str:
+    return f" ({', '.join(map(str, frames))})" if frames else ""
