@@ -1,4 +1,4 @@
-"""The still preview, after figure 2 of Linsley et al. (2021): a few frames, then the paths in space and time."""
+"""The still preview, after figure 2 of Linsley et al. (2021): a few frames, then the paths in time."""
 
 from collections.abc import Sequence
 from typing import Any

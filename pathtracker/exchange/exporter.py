@@ -1,0 +1,199 @@
+"""From dataset files to folders that other programs read."""
+
+import math
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pathtracker.dataset import SPLITS, Dataset, open_dataset, resolve
+from pathtracker.errors import UserError
+from pathtracker.exchange.npy import npy_name
+from pathtracker.exchange.tfrecord import write_shard
+from pathtracker.files import PathLike, refuse_overwrite
+from pathtracker.preview import movie
+from pathtracker.settings import SIZE, whole_number
+from pathtracker.threads import map_ahead, usable_cores
+
+SHARD_VIDEOS = 500
+INDEX = "index.csv"
+_MAX_WORKERS = 4
+
+
+@dataclass(frozen=True)
+class _Job:
+    """The first `count` videos of one dataset, on their way to one folder."""
+
+    dataset: Dataset
+    count: int
+    folder: Path
+    scale: int
+    fps: float
+    advance: Callable[[float], None]
+
+    @property
+    def prefix(self) -> str:
+        return self.dataset.split if self.dataset.split in SPLITS else "test"
+
+    def videos(self, rows: range) -> Iterator[tuple[int, np.ndarray]]:
+        for row in rows:
+            yield row, self.dataset.read([row])[0]
+            self.advance(1)
+
+    def in_parts(self, write: Callable[[int, int, range], None], size: int) -> None:
+        """Call `write(number, total, rows)`, on several threads, for even parts of at most `size` videos."""
+        total = math.ceil(self.count / size)
+
+        def part(number: int) -> None:
+            write(number, total, range(number * self.count // total, (number + 1) * self.count // total))
+
+        for _ in map_ahead(part, range(total), min(usable_cores(), _MAX_WORKERS)):
+            pass
+
+
+def _write_npy(job: _Job, stage: Path) -> None:
+    def write(number: int, total: int, rows: range) -> None:
+        for row, video in job.videos(rows):
+            np.save(stage / npy_name(job.dataset.labels[row], row), video)
+
+    job.in_parts(write, 64)
+
+
+def _write_tfrecord(job: _Job, stage: Path) -> None:
+    def write(number: int, total: int, rows: range) -> None:
+        examples = ((video, int(job.dataset.labels[row])) for row, video in job.videos(rows))
+        write_shard(stage / f"{job.prefix}-{number:05}-of-{total:05}", examples)
+
+    job.in_parts(write, SHARD_VIDEOS)
+
+
+def _write_gif(job: _Job, stage: Path) -> None:
+    def write(number: int, total: int, rows: range) -> None:
+        for row, video in job.videos(rows):
+            indices, palette = movie.index_colours(video)
+            frames = (movie.enlarge(frame, job.scale) for frame in indices)
+            movie.write_gif(stage / f"{row}.gif", frames, palette, [1 / job.fps] * len(video))
+
+    job.in_parts(write, 8)
+    _name_by_id(job, stage, "gif")
+
+
+def _write_mp4(job: _Job, stage: Path) -> None:
+    videos = (video for _, video in job.videos(range(job.count)))
+    movie.write_mp4s(stage, videos, (job.dataset.frames, SIZE, SIZE), job.scale, job.fps)
+    _name_by_id(job, stage, "mp4")
+
+
+def _name_by_id(job: _Job, stage: Path, suffix: str) -> None:
+    """People may see these files' names, so the labels go into a table beside them."""
+    import pandas as pd
+
+    from pathtracker.tables import write_csv
+
+    ids = job.dataset.ids[: job.count]
+    names = [f"{video_id}.{suffix}" for video_id in ids]
+    for row, name in enumerate(names):
+        (stage / f"{row}.{suffix}").replace(stage / name)
+    labels = job.dataset.labels[: job.count]
+    table = pd.DataFrame(
+        {"file": names, "stimulus": ids, "label": labels, "condition": job.dataset.condition}
+    )
+    write_csv(table, stage / INDEX)
+
+
+# Each format's writer, and the names that an earlier export in that format would have left.
+_MOVIES = rf"v[0-9a-f]{{{{16}}}}\.(gif|mp4)|{INDEX}"
+FORMATS = {
+    "npy": (_write_npy, r"[01]_sample_\d+\.npy"),
+    "tfrecord": (_write_tfrecord, r"{prefix}-\d+-of-\d+"),
+    "gif": (_write_gif, _MOVIES),
+    "mp4": (_write_mp4, _MOVIES),
+}
+
+
+def export_videos(
+    data: PathLike,
+    format: str,
+    out: PathLike,
+    *,
+    split: str = "test",
+    count: int | None = None,
+    scale: int = 8,
+    fps: float = movie.FPS,
+    overwrite: bool = False,
+    advance: Callable[[float], None] | None = None,
+) -> int:
+    """Write the videos of `data` into the folder `out` as npy, tfrecord, gif or mp4, and count them.
+
+    `split` is one split of a folder from `generate`, or "all"; `count` limits the videos of each file.
+    `advance` is told each further share of the work that is done, of 1 in all.
+    """
+    out, format = Path(out), format.lower()
+    if format not in FORMATS:
+        raise UserError(f"--format must be one of {', '.join(FORMATS)}, not {format!r}.")
+    movie.check_playback(scale, fps)
+    if format == "mp4" and scale % 2:
+        raise UserError("MP4 stores one colour for each 2 × 2 pixels, so it needs an even --scale.")
+    if out.is_file():
+        raise UserError(f"{out} is a file; --out must name a folder.")
+    datasets = _datasets(Path(data), split)
+    limit = math.inf if count is None else whole_number("--count", count, 1, 10**9)
+    counts = [int(min(len(dataset), limit)) for dataset in datasets]
+
+    def advance_by(videos: float) -> None:
+        if advance:
+            advance(videos / sum(counts))
+
+    # The authors' loader finds train-* and test-* in one folder; anything else would collide there.
+    together = len(datasets) == 1 or (format == "tfrecord" and all(d.path.stem == d.split for d in datasets))
+    jobs = [
+        _Job(dataset, videos, out if together else out / dataset.path.stem, scale, fps, advance_by)
+        for dataset, videos in zip(datasets, counts, strict=True)
+    ]
+    write, names = FORMATS[format]
+    earlier = [path for job in jobs for path in _matching(job.folder, names.format(prefix=job.prefix))]
+    if earlier:
+        refuse_overwrite(earlier[0], overwrite)
+    out.mkdir(parents=True, exist_ok=True)
+    if format == "npy":
+        _require_room(out, sum(job.count * job.dataset.frames for job in jobs) * SIZE * SIZE * 3)
+
+    # Nothing appears in `out`, and nothing leaves it, until every file is complete.
+    with tempfile.TemporaryDirectory(".partial", ".export.", out) as scratch:
+        stages = [Path(tempfile.mkdtemp(dir=scratch)) for _ in jobs]
+        for job, stage in zip(jobs, stages, strict=True):
+            write(job, stage)
+        for path in earlier:
+            path.unlink()
+        for job, stage in zip(jobs, stages, strict=True):
+            job.folder.mkdir(exist_ok=True)
+            for path in list(stage.iterdir()):
+                path.replace(job.folder / path.name)
+    return sum(counts)
+
+
+def _datasets(data: Path, split: str) -> list[Dataset]:
+    if split not in (*SPLITS, "all"):
+        raise UserError(f"--split must be train, val, test or all, not {split!r}.")
+    splits = (
+        [name for name in SPLITS if (data / f"{name}.h5").is_file()] or ["test"]
+        if split == "all"
+        else [split]
+    )
+    return [open_dataset(path) for name in splits for path in resolve(data, name)]
+
+
+def _matching(folder: Path, pattern: str) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if re.fullmatch(pattern, path.name))
+
+
+def _require_room(folder: Path, needed: int) -> None:
+    if needed > (free := shutil.disk_usage(folder).free):
+        raise UserError(
+            f"These .npy files need {needed / 1e9:.1f} GB, and {folder} has {free / 1e9:.1f} GB free. "
+            "Use --count, or --format tfrecord, which is compressed."
+        )

@@ -1,0 +1,130 @@
+"""From the authors' files to a dataset file."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from pathtracker.errors import UserError
+from pathtracker.exchange import npy
+from pathtracker.exchange.sources import find_files
+from pathtracker.exchange.tfrecord import read_shard
+from pathtracker.files import PathLike, refuse_overwrite
+from pathtracker.generator import Videos
+from pathtracker.render import dot_mask
+from pathtracker.settings import DESIGNS, whole_number
+from pathtracker.threads import map_ahead
+from pathtracker.writer import write_videos
+
+_BATCH_FRAMES = 4096
+# With more dots, or in fewer frames, there may be no frame in which every dot has a pixel of its own.
+_COUNTABLE_DOTS, _FRAMES_TO_COUNT = 40, 64
+
+
+def import_videos(
+    source: PathLike | Sequence[PathLike],
+    out: PathLike,
+    *,
+    design: str | None = None,
+    distractors: int | None = None,
+    split: str | None = None,
+    overwrite: bool = False,
+    advance: Callable[[float], None] | None = None,
+) -> Path:
+    """Store .npy videos or TFRecord shards, given as files or folders, in the dataset file `out`.
+
+    `distractors` is counted from the pixels, and checked against them if given. `advance` is told each
+    further share of the work that is done, of 1 in all.
+    """
+    out = Path(out)
+    if design is not None and (design := design.lower()) not in DESIGNS:
+        raise UserError(f"--design must be {' or '.join(DESIGNS)}, not {design!r}.")
+    if distractors is not None:
+        whole_number("--distractors", distractors, 1, 1000)
+    if out.suffix.lower() not in (".h5", ".hdf5"):
+        raise UserError(f"--out must name a .h5 file, not {out}.")
+    refuse_overwrite(out, overwrite)
+    sources = [source] if isinstance(source, str | os.PathLike) else source
+    if not sources:
+        raise UserError("There is nothing to import.")
+    files, split = find_files([Path(path) for path in sources], split, out)
+
+    batches = _batches(_examples(files, advance))
+    first = next(batches)
+    distractors = _count_distractors(first, distractors)
+    checked = (_check_dots(batch, distractors) for batch in itertools.chain([first], batches))
+    videos = map_ahead(lambda batch: Videos.from_pixels(batch[1], batch[2]), checked, 1)
+    return write_videos(
+        out, videos, {"design": design, "distractors": distractors, "split": split}, overwrite
+    )
+
+
+Example = tuple[Path, np.ndarray, int]
+Batch = tuple[Sequence[Path], np.ndarray, np.ndarray]
+"""Each video's file, the videos and their labels."""
+
+
+def _read(path: Path) -> Iterable[tuple[np.ndarray, int]]:
+    if path.suffix.lower() == ".npy":
+        return [(npy.read_npy(path), npy.label_of(path))]
+    if path.suffix.lower() in (".h5", ".hdf5"):
+        raise UserError(f"{path} is an HDF5 file. The other commands read datasets as they are.")
+    return read_shard(path)
+
+
+def _examples(files: Sequence[Path], advance: Callable[[float], None] | None) -> Iterator[Example]:
+    frames = 0
+    for path in files:
+        for video, label in _read(path):
+            frames = frames or len(video)
+            if len(video) != frames:
+                raise UserError(
+                    f"{path} has a video of {len(video)} frames, but {files[0]} has {frames}. "
+                    "Import each length into a file of its own."
+                )
+            yield path, video, label
+        if advance:
+            advance(1 / len(files))
+
+
+def _batches(examples: Iterator[Example]) -> Iterator[Batch]:
+    for first in examples:
+        paths, videos, labels = zip(
+            first, *itertools.islice(examples, _BATCH_FRAMES // len(first[1])), strict=True
+        )
+        yield paths, np.stack(videos), np.array(labels)
+
+
+def _most_dots(videos: np.ndarray) -> np.ndarray:
+    """For each video, the most dots that show in one frame."""
+    return np.count_nonzero(dot_mask(videos), axis=(2, 3)).max(axis=1)
+
+
+def _count_distractors(batch: Batch, stated: int | None) -> int | None:
+    paths, videos, _ = batch
+    dots = int(_most_dots(videos).max())
+    certain = 2 <= dots <= _COUNTABLE_DOTS and videos.shape[0] * videos.shape[1] >= _FRAMES_TO_COUNT
+    if stated is not None and (dots > stated + 1 or (certain and dots < stated + 1)):
+        raise UserError(
+            f"The videos in {paths[0].parent} show {dots} dots: {dots - 1} distractors, not {stated}. "
+            "Every dot but the target counts, so the paper's 14 and 25 are 15 and 26 here."
+        )
+    return dots - 1 if certain else stated
+
+
+def _check_dots(batch: Batch, distractors: int | None) -> Batch:
+    """Refuse a mixture of conditions, which would be reported under one name."""
+    paths, videos, _ = batch
+    if distractors is None:
+        return batch
+    dots = _most_dots(videos[:, :: max(1, videos.shape[1] // 4)])
+    # Dots hide behind each other and behind the markers, but never half of a crowd in every frame.
+    odd = np.flatnonzero((dots > distractors + 1) | (dots < (distractors + 1) // 2 - 1))
+    if len(odd):
+        raise UserError(
+            f"{paths[odd[0]]} has a video with {dots[odd[0]]} dots, where others have {distractors + 1}. "
+            "Import each condition into a file of its own."
+        )
+    return batch
