@@ -4,36 +4,33 @@ import torch
 from torch import Tensor, nn
 
 from baselines.models.recurrent import RecurrentNetwork, State, Weights
-from baselines.models.recurrent_ops import convolve
+from baselines.models.recurrent_ops import Layout, convolve
 
 
 class ConvGRU(RecurrentNetwork):
-    """r, u = σ(W ∗ z + U ∗ h);  h' = (1 − u)·h + u·tanh(Wc ∗ z + Uc ∗ (r·h))."""
+    """r = σ(Wr ∗ z + Ur ∗ h);  u = σ(Wu ∗ z + Uu ∗ h);  h' = (1 − u)·h + u·tanh(Wc ∗ z + Uc ∗ (r·h))."""
 
     def __init__(self, channels: int = 64, kernel: int = 7, readout: str = "goal") -> None:
         super().__init__(channels, maps=1, readout=readout)
-        # Orthogonal over the input and the state together, as one convolution of [z, h] would start.
-        gates = torch.cat(
-            [nn.init.orthogonal_(torch.empty(channels, 2 * channels, kernel, kernel)) for _ in "ruc"]
-        )
-        self.W = nn.Parameter(gates[:, :channels].clone())
-        self.U = nn.Parameter(gates[: 2 * channels, channels:].clone())
-        self.Uc = nn.Parameter(gates[2 * channels :, channels:].clone())
-        self.bias = nn.Parameter(torch.zeros(3 * channels))
+        self.kernels, self.biases = nn.ParameterDict(), nn.ParameterDict()
+        for gate in "ruc":  # Each kernel is [W, U], acting on [z, h].
+            self.kernels[gate] = nn.init.orthogonal_(torch.empty(channels, 2 * channels, kernel, kernel))
+            self.biases[gate] = torch.zeros(channels)
 
-    def weights(self, basis: Tensor) -> Weights:
-        folded = torch.einsum("ochw,cf->ofhw", self.W, basis)
-        return {
-            "W": self.kernel(folded),
-            "U": self.kernel(self.U),
-            "Uc": self.kernel(self.Uc),
-            "bias": self.bias,
-        }
+    def weights(self, basis: Tensor, layout: Layout) -> Weights:
+        w = {}
+        for gate, kernel in self.kernels.items():
+            on_input, on_state = kernel.chunk(2, dim=1)
+            w[f"W{gate}"] = layout.kernel(torch.einsum("ochw,cf->ofhw", on_input, basis))
+            w[f"U{gate}"] = layout.kernel(on_state)
+            w[gate] = layout.vector(self.biases[gate])
+        return w
 
     def step(self, w: Weights, code: Tensor, state: State) -> State:
-        (h,), dtype = state, code.dtype
-        drive = convolve(code, w["W"], dtype) + w["bias"]
-        to_gates, to_candidate = drive.split([2 * self.channels, self.channels], dim=-1)
-        r, u = torch.sigmoid(to_gates + convolve(h, w["U"], dtype)).chunk(2, dim=-1)
-        candidate = torch.tanh(to_candidate + convolve(r * h, w["Uc"], dtype))
-        return ((h + u * (candidate - h)).to(dtype),)
+        def drive(gate: str, x: Tensor) -> Tensor:
+            return convolve(code, w[f"W{gate}"]) + convolve(x, w[f"U{gate}"]) + w[gate]
+
+        (h,) = state
+        r, u = torch.sigmoid(drive("r", h)), torch.sigmoid(drive("u", h))
+        candidate = torch.tanh(drive("c", (r * h).type_as(h)))
+        return ((h + u * (candidate - h)).type_as(h),)

@@ -4,10 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from baselines.models.recurrent import RecurrentNetwork, State, Weights
-from baselines.models.recurrent_ops import convolve, normalise, project
+from baselines.models.recurrent_ops import Layout, convolve, normalise, project
 
 LESIONS = ("attention", "inhibition", "softplus", "alpha", "mu", "kappa", "gamma")
-NORM_EPS = 1e-3
 
 
 def _gate(channels: int, bias: float) -> nn.Linear:
@@ -73,49 +72,62 @@ class InT(RecurrentNetwork):
             else:
                 self.register_parameter(name, nn.Parameter(torch.full((channels,), start)))
 
-    def weights(self, basis: Tensor) -> Weights:
-        w = {"z": basis, "Wg": self.Wg.weight @ basis, "Ug": self.Ug.weight, "g": self.Wg.bias + self.Ug.bias}
-        w |= {"Wh": self.Wh.weight, "Uh": self.Uh.weight, "h": self.Wh.bias + self.Uh.bias}
-        w |= {"Wie": self.kernel(self.Wie), "scale2": self.BN2.weight, "shift2": self.BN2.bias}
-        w |= {"kappa": self.kappa, "gamma": self.gamma}
+    def weights(self, basis: Tensor, layout: Layout) -> Weights:
+        matrices = {"z": basis, "Wg": self.Wg.weight @ basis, "Ug": self.Ug.weight}
+        matrices |= {"Wh": self.Wh.weight, "Uh": self.Uh.weight}
+        vectors = {"g": self.Wg.bias + self.Ug.bias, "h": self.Wh.bias + self.Uh.bias}
+        vectors |= {
+            "Wie scale": self.BN2.weight,
+            "Wie shift": self.BN2.bias,
+            "κ": self.kappa,
+            "γ": self.gamma,
+        }
+        kernels = {"Wie": self.Wie}
         if self.attends:
-            w |= {"Wa": self.Wa.weight @ basis, "Ua": self.Ua.weight, "a": self.Wa.bias + self.Ua.bias}
+            matrices |= {"Wa": self.Wa.weight @ basis, "Ua": self.Ua.weight}
+            vectors |= {"a": self.Wa.bias + self.Ua.bias}
         if self.inhibits:
-            w |= {"Wei": self.kernel(self.Wei), "scale1": self.BN1.weight, "shift1": self.BN1.bias}
-            w |= {"alpha": self.alpha, "mu": self.mu}
-        return w
+            vectors |= {
+                "Wei scale": self.BN1.weight,
+                "Wei shift": self.BN1.bias,
+                "α": self.alpha,
+                "μ": self.mu,
+            }
+            kernels |= {"Wei": self.Wei}
+        return (
+            {name: layout.matrix(value) for name, value in matrices.items()}
+            | {name: layout.vector(value) for name, value in vectors.items()}
+            | {name: layout.kernel(value) for name, value in kernels.items()}
+        )
 
     def attention(self, w: Weights, code: Tensor, e: Tensor) -> Tensor:
         if not self.attends:
             return torch.ones_like(e)
-        return torch.sigmoid(project(code, w["Wa"], code.dtype) + project(e, w["Ua"], code.dtype) + w["a"])
+        return torch.sigmoid(project(code, w["Wa"]) + project(e, w["Ua"]) + w["a"])
+
+    def _surround(self, w: Weights, name: str, x: Tensor) -> Tensor:
+        """BN(W ∗ x)"""
+        scale, shift = w[f"{name} scale"], w[f"{name} shift"]
+        return normalise(convolve(x, w[name]), scale, shift, self.channels, not self.videos_are_independent)
 
     def step(self, w: Weights, code: Tensor, state: State) -> State:
-        sp, dtype = self.activation, code.dtype
-
-        def times(name: str, x: Tensor) -> Tensor:
-            return project(x, w[name], dtype)
-
-        def surround(name: str, x: Tensor) -> Tensor:
-            return normalise(convolve(x, w[name], dtype), not self.videos_are_independent, NORM_EPS)
-
-        i, e = state
-        z = times("z", code)
-        attended = (self.attention(w, code, e) * e).to(dtype)
-        g = torch.sigmoid(times("Wg", code) + times("Ug", i) + w["g"])
-        h = torch.sigmoid(times("Wh", i) + times("Uh", attended) + w["h"])
+        sp, (i, e) = self.activation, state
+        z = project(code, w["z"])
+        attended = (self.attention(w, code, e) * e).type_as(e)
+        g = torch.sigmoid(project(code, w["Wg"]) + project(i, w["Ug"]) + w["g"])
+        h = torch.sigmoid(project(i, w["Wh"]) + project(attended, w["Uh"]) + w["h"])
         if self.inhibits:
-            m = surround("Wei", attended) * w["scale1"] + w["shift1"]
-            z = z - sp(m * (w["alpha"] * i + w["mu"]))
-        i = (i + g * (sp(z) - i)).to(dtype)
-        n = surround("Wie", i) * w["scale2"] + w["shift2"]
-        e = (e + h * (sp(n * (w["kappa"] * i + w["gamma"])) - e)).to(dtype)
+            m = self._surround(w, "Wei", attended)
+            z = z - sp(m * (w["α"] * i + w["μ"]))
+        i = (i + g * (sp(z) - i)).type_as(i)
+        n = self._surround(w, "Wie", i)
+        e = (e + h * (sp(n * (w["κ"] * i + w["γ"])) - e)).type_as(e)
         return i, e
 
     @torch.no_grad()
     def trace(self, videos: Tensor) -> dict[str, Tensor]:
         """Attention, excitation and inhibition in every frame, as channel means (batch, frames, H, W)."""
-        w, codes = self.encode(videos, videos.dtype)
+        w, codes = self.encode(videos)
         state = self.initial_state(codes)
         frames = []
         for code in codes:
