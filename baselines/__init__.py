@@ -8,6 +8,8 @@ _MODULES = {
     "evaluate": "evaluation.trials",
     "load_run": "evaluation.networks",
     "export_run": "evaluation.shipped",
+    "read_sweep": "sweeps",
+    "run_sweep": "sweeps",
     "audit": "shortcuts",
 }
 __all__ = [*_MODULES]

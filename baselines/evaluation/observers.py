@@ -84,7 +84,7 @@ def _network(
 
 def _columns(run: Run) -> dict[str, Any]:
     training = run.record.get("data", {}).get("training", {})
-    known = {name: run.settings.get(name) for name in ("model", "seed", "recipe")}
+    known = {name: run.settings.get(name) for name in ("model", "seed", "recipe", "lr")}
     return known | {"trained_on": training.get("condition")}
 
 

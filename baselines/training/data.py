@@ -42,14 +42,19 @@ class Split:
         return Split(self.dataset, self.rows[~shared])
 
 
+def _open(data: PathLike, split: str) -> Dataset:
+    dataset = open_dataset(data, split)
+    if dataset.settings and "test" in str(dataset.split):
+        raise UserError(f"{dataset.path} is a test split. Train on the other splits that `generate` writes.")
+    return dataset
+
+
 def open_splits(data: PathLike) -> tuple[Split, Split]:
     """Training and validation videos. With no val.h5, a tenth of the training videos is held out."""
-    dataset = open_dataset(data, "train")
-    if dataset.settings and "test" in str(dataset.split):
-        raise UserError(f"{dataset.path} is a test split. Train on a folder from `generate` instead.")
+    dataset = _open(data, "train")
     training = Split(dataset, np.arange(len(dataset)))
     if (Path(data) / "val.h5").is_file():
-        held = open_dataset(data, "val")
+        held = _open(data, "val")
         validation = Split(held, np.arange(len(held))).without(training)
         if held.frames != dataset.frames:
             raise UserError(f"{held.path} has {held.frames} frames but {dataset.path} has {dataset.frames}.")

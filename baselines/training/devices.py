@@ -36,7 +36,7 @@ def hardware(device: torch.device) -> str:
     """The device in words, for a run's record."""
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
-    return "Apple GPU" if device.type == "mps" else f"CPU, {torch.get_num_threads()} threads"
+    return "Apple GPU" if device.type == "mps" else f"{torch.get_num_threads()}-thread CPU"
 
 
 def memory(device: torch.device) -> int:

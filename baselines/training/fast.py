@@ -42,6 +42,8 @@ class FastRecipe(Classification):
         return fast_recipe.rate(step, progress, self.sources[self.stage].frames, self._recurrent)
 
     def review(self, means: dict[str, float], steps: int, progress: float) -> Health:
+        if progress == 1:
+            return Health.UNSURE  # No step is left for a promotion or a recovery.
         videos = steps * self.batch_size(self.stage)
         health = self._pace.review(means["accuracy"], videos, progress, len(self.sources) - 1)
         self.stage = self._pace.stage

@@ -117,7 +117,7 @@ def train(
             record_data(
                 run, datasets, [{"generator": asdict(s), "split": fresh_split(seed)} for s in streams]
             )
-            run.update(validation_videos=len(task.validation), **speed)
+            run.update(options=asdict(options), validation_videos=len(task.validation), **speed)
 
         with torch.backends.cudnn.flags(enabled=True, benchmark=True):
             return fit(

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 from baselines.models import MODELS, model_spec
+from baselines.trackers import TRACKERS
 from pathtracker.errors import UserError
 from pathtracker.settings import whole_number
 
@@ -42,6 +43,8 @@ class Options:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        if self.model in TRACKERS:
+            raise UserError(f"{self.model} needs no training. Run `pathtracker evaluate {self.model} DATA`.")
         recurrent = not is_user_model(self.model) and model_spec(self.model).recurrent
         recipe = str(self.recipe or ("fast" if recurrent else "paper")).lower()
         if recipe not in RECIPES:

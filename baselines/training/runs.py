@@ -27,6 +27,10 @@ TENSORBOARD = "tensorboard"
 LOCK = ".lock"
 
 
+class Busy(UserError):
+    """Another process holds the run."""
+
+
 @dataclass(frozen=True)
 class Run:
     """A run folder, and what its run.json held when it was read."""
@@ -112,18 +116,26 @@ def held(folder: Path) -> Iterator[None]:
     """Keep other processes from training in `folder`. The hold ends with the process, however it ends."""
     if folder.is_file():
         raise UserError(f"{folder} is a file; a run needs a folder.")
-    if folder.is_dir() and not is_run(folder) and any(not p.name.startswith(".") for p in folder.iterdir()):
+    if not is_run(folder) and any(folder.glob("[!.]*")):
         raise UserError(f"{folder} holds files that are not a run. Choose a new or empty folder.")
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / LOCK, timeout=0)
     try:
         lock.acquire()
     except Timeout:
-        raise UserError(f"Another process is training in {folder}.") from None
+        raise Busy(f"Another process is training in {folder}.") from None
     try:
         yield
     finally:
         lock.release()
+
+
+def clear(folder: Path) -> None:
+    """Remove a run's own files, and its record last: no old weights may sit beside a new record."""
+    for events in folder.glob(f"{TENSORBOARD}/events.out.tfevents.*"):
+        events.unlink()
+    for name in (RESUME, BEST, LAST, IDS, METRICS, CURVE, RECORD):
+        (folder / name).unlink(missing_ok=True)
 
 
 def start_or_resume(folder: Path, settings: Mapping[str, Any], overwrite: bool) -> Run:
@@ -139,11 +151,7 @@ def start_or_resume(folder: Path, settings: Mapping[str, Any], overwrite: bool) 
                 "Choose another --out, or pass --overwrite to start again."
             )
         return run
-    # Only our own files go, and the checkpoint first: no old weights may sit beside a new record.
-    for name in (RESUME, BEST, LAST, IDS, METRICS, CURVE):
-        (folder / name).unlink(missing_ok=True)
-    for events in folder.glob(f"{TENSORBOARD}/events.out.tfevents.*"):
-        events.unlink()
+    clear(folder)
     versions = {"pathtracker": __version__, "python": platform.python_version()}
     versions |= {name: version(name) for name in ("torch", "torchvision", "numpy")}
     run = Run(folder, {})

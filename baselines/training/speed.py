@@ -2,12 +2,11 @@
 
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
-from baselines.models.recurrent import RecurrentNetwork
+from baselines.models.recurrent import RecurrentNetwork, training_type
 from baselines.training.classification import Classification
 from baselines.training.devices import memory
 from baselines.training.task import Budget
@@ -20,11 +19,8 @@ SHARE_FOR_ACTIVATIONS = 0.4
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware computes in bfloat16; emulating it is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    features = Path("/proc/cpuinfo")
-    return device.type == "cpu" and features.exists() and "avx512_bf16" in features.read_text()
+    """Whether the hardware computes in bfloat16."""
+    return training_type(device) == torch.bfloat16
 
 
 def _in_bfloat16(forward: Forward, device: torch.device) -> Forward:

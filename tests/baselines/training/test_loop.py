@@ -75,11 +75,6 @@ def events(run, kind):
     return [event for event in read_history(run.folder) if event["event"] == kind]
 
 
-@pytest.fixture
-def no_curve(monkeypatch):
-    monkeypatch.setattr("baselines.training.session.draw_curve", lambda *arguments: None)
-
-
 def test_a_run_learns_and_leaves_its_record(tmp_path):
     run = train(tmp_path, steps=150)
     assert weights(run, runs.BEST)["1.weight"][0] == pytest.approx(TRUTH.tolist(), abs=0.02)
