@@ -1,0 +1,122 @@
+"""Writing scenes as MOTChallenge folders."""
+
+import math
+import shutil
+import tempfile
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from baselines.mot.rows import Rows, write_rows
+from baselines.mot.scenes import Scene, SceneSettings, draw_scenes
+from baselines.mot.sequences import DETECTIONS, FORMAT_VERSION, FRAME_RATE, IMAGES, INFO, TRUTH
+from pathtracker.errors import UserError
+from pathtracker.files import PathLike, refuse_overwrite
+from pathtracker.settings import whole_number
+from pathtracker.threads import map_ahead, usable_cores
+from pathtracker.version import __version__
+
+STAMP = "PathTracker"  # the section of seqinfo.ini that holds our settings
+PIXELS_AT_ONCE = 1 << 20
+
+
+@dataclass(frozen=True)
+class Detector:
+    """A simulated detector. By default it gives the true, whole box of every object that shows at all."""
+
+    miss_rate: float = 0.0
+    noise: float = 0.0  # the deviation of each box's centre and sides, in pixels
+    false_alarms: float = 0.0  # in a frame, on average
+    min_visibility: float = 0.01
+
+    def __post_init__(self) -> None:
+        for name, most in {"miss_rate": 1, "noise": 1000, "false_alarms": 100, "min_visibility": 1}.items():
+            if not 0 <= (value := getattr(self, name)) <= most:
+                raise UserError(f"--{name.replace('_', '-')} must be from 0 to {most}, not {value}.")
+
+    def detect(self, scene: Scene, rng: np.random.Generator) -> Rows:
+        truth, settings = scene.truth(), scene.settings
+        seen = truth[
+            (truth.visibility >= self.min_visibility - 1e-6) & (rng.random(len(truth)) >= self.miss_rate)
+        ]
+        false = np.repeat(np.arange(1, settings.frames + 1), rng.poisson(self.false_alarms, settings.frames))
+        frames = np.concatenate([seen.frames, false])
+        anywhere = rng.random((len(false), 2)) * (settings.width, settings.height)
+        centres = np.concatenate([seen.boxes[:, :2] + seen.boxes[:, 2:] / 2, anywhere])
+        centres += rng.normal(0, self.noise, centres.shape)
+        sides = np.maximum(rng.normal(settings.object_size, self.noise, centres.shape), 1)
+        # Shuffled, or the order of a frame's rows would give the identities away.
+        order = rng.permutation(len(frames))
+        return Rows.of(frames[order], -1, np.hstack([centres - sides / 2, sides])[order])
+
+
+def draw_sequence(settings: SceneSettings, detector: Detector, seed: int, number: int) -> tuple[Scene, Rows]:
+    """Sequence `number` of a seed, and its detections. The detector does not change the scene."""
+    rng = np.random.default_rng([*b"sequence", number, seed])
+    (scene,) = draw_scenes(settings, rng, 1)
+    return scene, detector.detect(scene, rng)
+
+
+def write_sequences(
+    out: PathLike,
+    settings: SceneSettings | None = None,
+    count: int = 20,
+    *,
+    detector: Detector | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+    advance: Callable[[float], None] | None = None,
+) -> list[Path]:
+    """Write `count` sequence folders into `out`. `overwrite` removes only sequences written here."""
+    out, settings, detector = Path(out), settings or SceneSettings(), detector or Detector()
+    whole_number("--sequences", count, 1, 100_000)
+    whole_number("--seed", seed, 0, 2**63 - 1)
+    refuse_overwrite(out, overwrite)
+    names = [f"scene-{seed}-{number:03d}" for number in range(1, count + 1)]
+    ours = [info.parent for info in out.glob(f"scene-*/{INFO}") if f"[{STAMP}]".encode() in info.read_bytes()]
+    if others := {out / name for name in names if (out / name).exists()} - set(ours):
+        raise UserError(f"{min(others)} was not written by `mot generate`, so it will not be replaced.")
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(".partial", ".", out) as aside:
+
+        def write(number: int) -> None:
+            stamp = {**asdict(settings), **asdict(detector), "seed": seed}
+            _write(Path(aside, names[number - 1]), *draw_sequence(settings, detector, seed, number), stamp)
+
+        for _ in map_ahead(write, range(1, count + 1), usable_cores()):
+            if advance:
+                advance(1)
+        for folder in ours:
+            shutil.rmtree(folder)
+        return [Path(aside, name).rename(out / name) for name in names]
+
+
+def _write(folder: Path, scene: Scene, detections: Rows, stamp: dict[str, object]) -> None:
+    settings = scene.settings
+    (folder / IMAGES).mkdir(parents=True)
+    step = math.ceil(PIXELS_AT_ONCE / (settings.width * settings.height))
+    for first in range(0, settings.frames, step):
+        for frame, pixels in enumerate(scene.render(slice(first, first + step)), first + 1):
+            Image.fromarray(pixels).save(folder / IMAGES / f"{frame:06d}.png", compress_level=1)
+    write_rows(scene.truth(), folder / TRUTH, "truth")
+    write_rows(detections, folder / DETECTIONS, "detections")
+    sections = {
+        "Sequence": {
+            "name": folder.name,
+            "imDir": IMAGES,
+            "frameRate": FRAME_RATE,
+            "seqLength": settings.frames,
+            "imWidth": settings.width,
+            "imHeight": settings.height,
+            "imExt": ".png",
+        },
+        STAMP: {"format_version": FORMAT_VERSION, "version": __version__, **stamp},
+    }
+    lines = (
+        f"[{name}]\n" + "".join(f"{key}={value}\n" for key, value in entries.items())
+        for name, entries in sections.items()
+    )
+    (folder / INFO).write_text("\n".join(lines), encoding="ascii")

@@ -1,0 +1,47 @@
+"""The loss, and the matching cost of equations 6 and 7."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from baselines.mot.mo3tr.boxes import overlap
+
+CLASS_WEIGHT, L1_WEIGHT, GIOU_WEIGHT = 2.0, 5.0, 2.0
+
+
+def class_loss(logits: Tensor, targets: Tensor, alpha: float) -> Tensor:
+    """The focal loss with γ = 2, for each logit."""
+    entropy = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+    return (
+        CLASS_WEIGHT * (1 - alpha + (2 * alpha - 1) * targets) * (logits.sigmoid() - targets) ** 2 * entropy
+    )
+
+
+def box_loss(boxes: Tensor, truth: Tensor) -> Tensor:
+    """Equation 7, for each pair."""
+    return L1_WEIGHT * (boxes - truth).abs().sum(-1) + GIOU_WEIGHT * (1 - overlap(boxes, truth)[1])
+
+
+def matching_cost(logits: Tensor, boxes: Tensor, truth: Tensor, alpha: float) -> Tensor:
+    """Equation 6: how much the loss grows if a query is given an object instead of the background."""
+    as_object, as_background = (class_loss(logits, torch.full_like(logits, y), alpha) for y in (1, 0))
+    return as_object - as_background + box_loss(boxes, truth)
+
+
+class Tally:
+    """Collects predictions and their targets over frames, so that the loss takes few operations."""
+
+    def __init__(self, alpha: float) -> None:
+        self.alpha, self.objects = alpha, 0
+        self.classes: list[tuple[Tensor, Tensor]] = []  # logits (n,) and 0 or 1
+        self.boxes: list[tuple[Tensor, Tensor]] = []  # boxes (n, 4) and the true ones
+
+    def losses(self) -> dict[str, Tensor]:
+        """The sums over layers and frames, for each true object."""
+        logits, targets = map(torch.cat, zip(*self.classes, strict=True))
+        boxes, truth = map(torch.cat, zip(*self.boxes, strict=True))
+        count = max(self.objects, 1)
+        return {
+            "class_loss": class_loss(logits, targets.float(), self.alpha).sum() / count,
+            "box_loss": box_loss(boxes, truth).sum() / count,
+        }

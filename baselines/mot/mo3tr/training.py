@@ -1,0 +1,133 @@
+"""Training a MO3TR into a run folder, and loading one back."""
+
+import math
+from dataclasses import asdict, replace
+from typing import Any
+
+import torch
+import xxhash
+
+from baselines.mot.mo3tr.architecture import SIZES, Architecture
+from baselines.mot.mo3tr.clips import Folders, FreshScenes, Source
+from baselines.mot.mo3tr.detr import load_detr
+from baselines.mot.mo3tr.network import MO3TR
+from baselines.mot.mo3tr.recipes import RECIPES
+from baselines.mot.mo3tr.task import TrackingTask
+from baselines.mot.scenes import SceneSettings
+from baselines.mot.sequences import find_sequences
+from baselines.training.devices import choose_device
+from baselines.training.loop import fit
+from baselines.training.runs import Run, read_run
+from baselines.training.session import Listener
+from baselines.training.task import Budget
+from baselines.training.weights import load_weights
+from pathtracker.errors import UserError
+from pathtracker.files import PathLike
+
+HELD_OUT = 10  # without validation sequences, one training sequence in this many is set aside
+
+
+def train_mo3tr(
+    out: PathLike,
+    size: str = "small",
+    *,
+    data: PathLike | None = None,
+    val: PathLike | None = None,
+    piq: bool | None = None,
+    image_size: int | None = None,
+    pretrained: bool = True,
+    steps: int | None = None,
+    minutes: float | None = None,
+    lr: float | None = None,
+    batch_size: int | None = None,
+    seed: int = 0,
+    device: str | None = None,
+    overwrite: bool = False,
+    tensorboard: bool = False,
+    listener: Listener | None = None,
+) -> Run:
+    """Train both stages on the sequences in `data`, or on fresh default scenes. Repeat the call to resume.
+
+    Options that are None take the size's own value.
+    """
+    if size not in SIZES:
+        raise UserError(f"There is no size {size!r}; choose {' or '.join(SIZES)}.")
+    for name, value, least in (
+        ("lr", lr, 1e-12),
+        ("batch-size", batch_size, 1),
+        ("image-size", image_size, 32),
+        ("seed", seed, 0),
+    ):
+        if value is not None and not least <= value < math.inf:
+            raise UserError(f"--{name} must be at least {least}, not {value}.")
+    recipe = replace(RECIPES[size], **_given(lr=lr, batch_size=batch_size))
+    if batch_size:
+        ratio = RECIPES[size].detection_batch_size // RECIPES[size].batch_size
+        recipe = replace(recipe, detection_batch_size=ratio * batch_size)
+    budget = Budget(recipe.steps if steps is None and minutes is None else steps, minutes)
+
+    architecture = replace(SIZES[size], **_given(piq=piq, image_size=image_size))
+    source: Source
+    if data is not None:
+        source, described = _folders(data, val, architecture.image_size)
+    elif val is not None or image_size is not None:
+        raise UserError("--val and --image-size go with --data. Fresh scenes have their own.")
+    else:
+        scenes = SceneSettings()
+        source, described = FreshScenes(scenes), {"scenes": asdict(scenes)}
+        architecture = replace(architecture, image_size=min(scenes.width, scenes.height))
+    architecture = replace(architecture, object_size=source.object_size)
+
+    torch.manual_seed(seed % 2**63)
+    network = MO3TR(architecture)
+    if pretrained := pretrained and architecture.backbone == "resnet50":
+        load_detr(network)
+    settings = {
+        "model": f"mo3tr-{size}",
+        "architecture": asdict(architecture),
+        "schedule": asdict(recipe),
+        "pretrained": pretrained,
+        **described,
+    }
+    return fit(
+        network,
+        TrackingTask(source, recipe),
+        out,
+        budget,
+        settings=settings,
+        seed=seed,
+        device=device,
+        overwrite=overwrite,
+        tensorboard=tensorboard,
+        listener=listener,
+    )
+
+
+def load_mo3tr(folder: PathLike, device: str | torch.device | None = None) -> MO3TR:
+    """A run's best weights, ready to track."""
+    run = read_run(folder)
+    if not str(run.settings.get("model")).startswith("mo3tr"):
+        raise UserError(f"{folder} is a run of {run.settings.get('model')}, not of `pathtracker mot train`.")
+    network = MO3TR(Architecture(**run.settings["architecture"]))
+    load_weights(network, run.best_weights())
+    return network.to(choose_device(device)).eval()
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _folders(data: PathLike, val: PathLike | None, image_size: int) -> tuple[Folders, dict[str, Any]]:
+    training = find_sequences(data)
+    if val is not None:
+        validation = find_sequences(val)
+    elif len(training) > 1:
+        count = max(1, len(training) // HELD_OUT)
+        training, validation = training[:-count], training[-count:]
+    else:
+        raise UserError(f"{data} is one sequence, so none can be set aside for validation. Pass --val.")
+    source = Folders(training, validation, image_size)
+    # So that a run is never resumed on other sequences of the same names.
+    digest = xxhash.xxh3_64(b"".join(truth.boxes.tobytes() for truth in source.truth.values())).hexdigest()
+    names = {"training": [s.name for s in training], "validation": [s.name for s in validation]}
+    return source, {"sequences": {**names, "fingerprint": digest}}

@@ -1,0 +1,58 @@
+"""A trained MO3TR as an observer of PathTracker videos."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from baselines.mot.mo3tr.inference import track
+from baselines.mot.mo3tr.network import MO3TR
+from baselines.mot.mo3tr.training import load_mo3tr
+from baselines.mot.rows import Rows
+from baselines.mot.scenes import paint
+from baselines.mot.tracking import PIXELS_AT_ONCE
+from baselines.trackers.pixels import Sighting, sightings
+from pathtracker.settings import SIZE
+
+QUERIES = 64  # predicted initiation queries; the paper's videos have up to 27 dots
+
+
+def load_scorer(run_folder: Path, device: torch.device) -> Callable[[np.ndarray], np.ndarray]:
+    """A function from uint8 videos (N, T, 32, 32, 3) to the run's answers (N,), each 0 or 1."""
+    network = load_mo3tr(run_folder, device)
+    if network.size.piq:
+        network.size = replace(network.size, queries=max(QUERIES, network.size.queries))
+    return lambda videos: answer(network, videos)
+
+
+def answer(network: MO3TR, videos: np.ndarray) -> np.ndarray:
+    """1 where one track is nearest the start in the first frame and the goal in the last, or else 0.
+
+    The network has seen neither single pixels nor markers. So each dot is redrawn as one of its objects, on
+    a canvas where that object spans 2 x 2 of the video's pixels, like SORT's boxes. Learnt initiation
+    queries are tied to their canvas, so a network with those keeps its own.
+    """
+    size = network.size
+    side = 8 * round(SIZE * size.object_size / 16) if size.piq else size.image_size
+    count, answers = max(1, PIXELS_AT_ONCE // side**2), []
+    for first in range(0, len(videos), count):
+        seen = sightings(np.ascontiguousarray(videos[first : first + count]))
+        tracks = track(network, _redrawn(seen, side, size.object_size), [(SIZE, SIZE)] * len(seen))
+        for one, rows in zip(seen, tracks, strict=True):
+            answers.append(_nearest(rows, 1, one.start) == _nearest(rows, len(one.lit), one.goal) != 0)
+    return np.array(answers, float)
+
+
+def _redrawn(seen: list[Sighting], side: int, object_size: float) -> Iterator[np.ndarray]:
+    clear = np.zeros((side, side), bool)
+    for frames in zip(*(one.lit for one in seen), strict=True):
+        dots = ((np.argwhere(lit)[None].astype(np.float32) + 0.5) * (side / SIZE) for lit in frames)
+        yield np.concatenate([paint(centres, object_size, clear) for centres in dots])
+
+
+def _nearest(tracks: Rows, frame: int, marker: np.ndarray) -> int:
+    here = tracks.between(frame, frame)
+    offsets = here.boxes[:, :2] + here.boxes[:, 2:] / 2 - (marker[::-1] + 0.5)
+    return int(here.ids[np.hypot(*offsets.T).argmin()]) if len(here) else 0

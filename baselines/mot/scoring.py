@@ -1,0 +1,112 @@
+"""MOTChallenge's scores, computed by its official code, `trackeval`."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from baselines.mot.rows import CLASSES, Rows, read_rows
+from baselines.mot.sequences import TRUTH, find_sequences
+from pathtracker.errors import UserError
+from pathtracker.files import PathLike
+
+COMBINED = "COMBINED"
+NAMED_CLASSES = {
+    "pedestrian": 1,
+    "person_on_vehicle": 2,
+    "non_mot_vehicle": 6,
+    "static_person": 7,
+    "distractor": 8,
+    "reflection": 12,
+}
+
+
+def score_sequences(
+    sequences: PathLike,
+    results: PathLike,
+    *,
+    mot20: bool = False,
+    advance: Callable[[float], None] | None = None,
+) -> pd.DataFrame:
+    """Score `results/<sequence>.txt`, or one results file, against each sequence's ground truth.
+
+    MOT20's rules apply to sequences whose names start with MOT20, and to all if `mot20` is set.
+    """
+    found, results = find_sequences(sequences), Path(results)
+    if results.is_file() and len(found) > 1:
+        raise UserError(
+            f"{sequences} holds {len(found)} sequences, so {results} must be a folder of results."
+        )
+    files = [results if results.is_file() else results / f"{sequence.name}.txt" for sequence in found]
+    if missing := [file for file in files if not file.is_file()]:
+        raise UserError(
+            f"There are no results at {missing[0]} ({len(missing)} of {len(files)} files are missing)."
+        )
+
+    def read() -> Iterable[tuple[str, Rows, Rows]]:
+        for sequence, file in zip(found, files, strict=True):
+            if not len(truth := sequence.truth()):
+                raise UserError(f"{sequence.folder / TRUTH} holds no boxes, so no score is defined.")
+            yield sequence.name, truth, read_rows(file, "tracks", sequence.length)
+            if advance:
+                advance(1)
+
+    return score_rows(read(), mot20=mot20)
+
+
+def score_rows(sequences: Iterable[tuple[str, Rows, Rows]], *, mot20: bool = False) -> pd.DataFrame:
+    """One row for each (name, ground truth, tracks), and a last one for all of them together."""
+    try:
+        from trackeval import metrics
+    except ImportError as error:
+        raise UserError(f'Scoring needs trackeval: pip install "pathtracker[mot]" ({error}).') from error
+    quiet = {"PRINT_CONFIG": False}
+    measures = [metrics.CLEAR(dict(quiet)), metrics.Identity(dict(quiet)), metrics.HOTA()]
+    names, results = [], []
+    for name, truth, tracks in sequences:
+        data = _prepare(name, truth, tracks, mot20 or name.upper().startswith("MOT20"))
+        names.append(name)
+        results.append([measure.eval_sequence(data) for measure in measures])
+    columns = zip(measures, zip(*results, strict=True), strict=True)
+    results.append([measure.combine_sequences(dict(enumerate(column))) for measure, column in columns])
+    return pd.DataFrame(_row(name, *result) for name, result in zip([*names, COMBINED], results, strict=True))
+
+
+def _prepare(name: str, truth: Rows, tracks: Rows, mot20: bool) -> dict[str, Any]:
+    """The official preprocessing, which drops ignored boxes and the tracks on them, on rows already read."""
+    from trackeval.datasets import MotChallenge2DBox
+
+    class Rules(MotChallenge2DBox):
+        def __init__(self) -> None:  # its own wants the benchmark's tree of folders
+            self.benchmark, self.do_preproc = "MOT20" if mot20 else "MOT17", True
+            self.class_name_to_class_id, self.valid_class_numbers = NAMED_CLASSES, CLASSES
+
+    # Frames with no box in either file change no score, and ids only have to differ.
+    frames = np.union1d(truth.frames, tracks.frames)
+    raw: dict[str, Any] = {"seq": name, "num_timesteps": len(frames)}
+    for side, rows in (("gt", truth), ("tracker", tracks)):
+        ids = np.unique(rows.ids, return_inverse=True)[1]
+        columns = {"ids": ids, "dets": rows.boxes, "classes": rows.classes, "confidences": rows.confidence}
+        cuts = np.searchsorted(rows.frames, frames[1:])
+        raw |= {f"{side}_{key}": np.split(column, cuts) for key, column in columns.items()}
+    rules = Rules()
+    raw["gt_extras"] = [{"zero_marked": marks} for marks in raw["gt_confidences"]]
+    raw["similarity_scores"] = list(map(rules._calculate_similarities, raw["gt_dets"], raw["tracker_dets"]))
+    return rules.get_preprocessed_seq_data(raw, "pedestrian")
+
+
+def _row(name: str, clear: dict[str, Any], identity: dict[str, Any], hota: dict[str, Any]) -> dict[str, Any]:
+    shares = {
+        "MOTA": clear["MOTA"],
+        "MOTP": clear["MOTP"],
+        "IDF1": identity["IDF1"],
+        "HOTA": np.mean(hota["HOTA"]),
+    }
+    counts = {"MT": "MT", "ML": "ML", "FP": "CLR_FP", "FN": "CLR_FN", "IDs": "IDSW"}
+    return {
+        "sequence": name,
+        **{key: 100 * float(share) for key, share in shares.items()},
+        **{key: int(clear[field]) for key, field in counts.items()},
+    }

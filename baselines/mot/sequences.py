@@ -1,0 +1,139 @@
+"""MOTChallenge sequence folders: `img1/`, `gt/gt.txt`, `det/det.txt` and `seqinfo.ini`, each optional."""
+
+import configparser
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from baselines.mot.rows import MOST_FRAMES, Kind, Rows, read_rows, read_text
+from pathtracker.errors import UserError
+from pathtracker.files import PathLike
+
+FORMAT_VERSION = 1
+FRAME_RATE = 15  # of our scenes, and of a sequence that gives none
+INFO, IMAGES, TRUTH, DETECTIONS = "seqinfo.ini", "img1", "gt/gt.txt", "det/det.txt"
+IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
+
+
+@dataclass(frozen=True)
+class Sequence:
+    """Nothing is read until it is needed."""
+
+    folder: Path
+
+    @property
+    def name(self) -> str:
+        """The folder's name, which is also that of its results file."""
+        return self.folder.name if self.folder.name not in ("", "..") else self.folder.resolve().name
+
+    @cached_property
+    def info(self) -> dict[str, str]:
+        """The [Sequence] section of seqinfo.ini, with keys in lower case."""
+        path = self.folder / INFO
+        if not path.is_file():
+            return {}
+        parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"))
+        try:
+            parser.read_file((line.strip() for line in read_text(path).split("\n")), str(path))
+        except configparser.Error as error:
+            raise UserError(f"{path} cannot be read: {' '.join(str(error).split())}") from None
+        sections = {
+            name.strip().lower(): {key: value.strip("\"'") for key, value in section.items()}
+            for name, section in parser.items()
+        }
+        version = sections.get("pathtracker", {}).get("format_version", "1")
+        if not version.isdecimal() or int(version) > FORMAT_VERSION:
+            raise UserError(
+                f"{path} has format {version}, and this version reads {FORMAT_VERSION}. Upgrade pathtracker."
+            )
+        if "sequence" not in sections:
+            raise UserError(f"{path} has no [Sequence] section.")
+        return sections["sequence"]
+
+    def number(self, key: str) -> float | None:
+        """A positive number from seqinfo.ini, if it is there."""
+        if not (text := self.info.get(key.lower())):
+            return None
+        if not re.fullmatch(r"\d+(\.\d*)?", text) or not 0 < float(text) <= MOST_FRAMES:
+            raise UserError(
+                f"{self.folder / INFO}: {key} is {text!r}; it must be a number from 1 to {MOST_FRAMES}."
+            )
+        return float(text)
+
+    @property
+    def length(self) -> int | None:
+        """The number of frames, if seqinfo.ini gives it."""
+        length = self.number("seqLength")
+        if length and length % 1:
+            raise UserError(f"{self.folder / INFO}: seqLength is {length}; it must be a whole number.")
+        return int(length) if length else None
+
+    def has(self, part: str) -> bool:
+        return (self.folder / part).exists()
+
+    def truth(self) -> Rows:
+        return self._rows(TRUTH, "truth", "the ground truth")
+
+    def detections(self) -> Rows:
+        return self._rows(DETECTIONS, "detections", "the detections")
+
+    def _rows(self, part: str, kind: Kind, words: str) -> Rows:
+        if not self.has(part):
+            raise UserError(f"{self.folder} has no {part}, which should hold {words}.")
+        return read_rows(self.folder / part, kind, self.length)
+
+    @cached_property
+    def images(self) -> list[Path]:
+        """One file for each frame, in order; none if the sequence has no images."""
+        folder = self.folder / (self.info.get("imdir") or IMAGES)
+        files = [
+            path
+            for path in (folder.iterdir() if folder.is_dir() else ())
+            if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
+        ]
+        numbered = sorted((int((re.findall(r"\d+", path.stem) or [-1])[-1]), path) for path in files)
+        # A gap or a stray picture would put every later box on the wrong frame.
+        for expected, (number, path) in enumerate(numbered, max(numbered[0][0], 0) if files else 0):
+            if number != expected:
+                raise UserError(
+                    f"The images in {folder} must be numbered in a row; {path.name} is not {expected}."
+                )
+        if files and self.length not in (None, len(files)):
+            raise UserError(f"{folder} holds {len(files)} images, but {INFO} gives seqLength {self.length}.")
+        if files and self.length is None and numbered[0][0] > 1:
+            raise UserError(
+                f"The images in {folder} start at {numbered[0][1].name}; frames are counted from 1."
+            )
+        return [path for _, path in numbered]
+
+    @cached_property
+    def size(self) -> tuple[int, int]:
+        """The images' width and height."""
+        if not self.images:
+            raise UserError(f"{self.folder} has no images in {self.info.get('imdir') or IMAGES}/.")
+        with Image.open(self.images[0]) as image:
+            return image.size
+
+    def image(self, frame: int, size: tuple[int, int] | None = None) -> NDArray[np.uint8]:
+        """Frame `frame`, counted from 1, as (height, width, 3); scaled to `size` (width, height) if given."""
+        with Image.open(path := self.images[frame - 1]) as image:
+            if image.size != self.size:
+                raise UserError(f"{path} has the size {image.size}, but the first frame has {self.size}.")
+            return np.asarray(image.convert("RGB").resize(size or self.size, Image.Resampling.BILINEAR))
+
+
+def find_sequences(path: PathLike) -> list[Sequence]:
+    """`path` itself if it is a sequence, or else the sequences in it, by name."""
+    path = Path(path)
+    if not path.is_dir():
+        raise UserError(f"{path} is not a folder. Give a sequence folder, or a folder of them.")
+    for folders in ([path], sorted(child for child in path.iterdir() if not child.name.startswith("."))):
+        found = [Sequence(folder) for folder in folders]
+        if found := [s for s in found if any(s.has(part) for part in (INFO, IMAGES, TRUTH, DETECTIONS))]:
+            return found
+    raise UserError(f"{path} holds no sequence: a folder with {DETECTIONS}, {TRUTH} or {IMAGES}/.")
