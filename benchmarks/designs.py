@@ -67,7 +67,7 @@ def _to_goal(tracks: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.where(labels[:, None, None] == 1, tracks[:, 0], tracks[:, 1])
 
 
-def _steps(tracks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def steps_and_turns(tracks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each step's length, and the signed turn in degrees between one step and the next."""
     steps = np.diff(tracks[..., 1].astype(float) + 1j * tracks[..., 0])
     return np.abs(steps), np.angle(steps[..., 1:] * steps[..., :-1].conj(), deg=True)
@@ -75,7 +75,7 @@ def _steps(tracks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def motion(tracks: np.ndarray, labels: np.ndarray) -> Columns:
     """Statistics of each scene's paths; those of single paths come from its first four dots."""
-    lengths, turns = _steps(tracks[:, :4])
+    lengths, turns = steps_and_turns(tracks[:, :4])
     pixels = np.floor(tracks[..., 0]) * SIZE + np.floor(tracks[..., 1])
     together = (pixels[:, 1:] == pixels[:, :1]).astype(np.int8)
     return {
@@ -104,7 +104,7 @@ def glimpses(tracks: np.ndarray, labels: np.ndarray) -> Columns:
 
 def _path_features(path: np.ndarray) -> np.ndarray:
     """Sub-pixel positions, which say more than the pixels do, and the speeds and turns between them."""
-    lengths, turns = _steps(path)
+    lengths, turns = steps_and_turns(path)
     travel = path[:, -1] - path[:, 0]
     outward = (travel * (path[:, 0] - SIZE / 2)).sum(axis=1)
     overall = [

@@ -22,6 +22,10 @@ _BATCH_FRAMES = 4096
 # With more dots, or in fewer frames, there may be no frame in which every dot has a pixel of its own.
 _COUNTABLE_DOTS, _FRAMES_TO_COUNT = 40, 64
 
+Example = tuple[Path, np.ndarray, int]
+Batch = tuple[Sequence[Path], np.ndarray, np.ndarray]
+"""Each video's file, the videos and their labels."""
+
 
 def import_videos(
     source: PathLike | Sequence[PathLike],
@@ -42,7 +46,7 @@ def import_videos(
     if design is not None and (design := design.lower()) not in DESIGNS:
         raise UserError(f"--design must be {' or '.join(DESIGNS)}, not {design!r}.")
     if distractors is not None:
-        whole_number("--distractors", distractors, 1, 1000)
+        whole_number("--distractors", distractors, 1, 100)
     if out.suffix.lower() not in (".h5", ".hdf5"):
         raise UserError(f"--out must name a .h5 file, not {out}.")
     refuse_overwrite(out, overwrite)
@@ -53,17 +57,12 @@ def import_videos(
 
     batches = _batches(_examples(files, advance))
     first = next(batches)
-    distractors = _count_distractors(first, distractors)
-    checked = (_check_dots(batch, distractors) for batch in itertools.chain([first], batches))
+    distractors, witness = _count_distractors(first, distractors)
+    checked = (_check_dots(batch, distractors, witness) for batch in itertools.chain([first], batches))
     videos = map_ahead(lambda batch: Videos.from_pixels(batch[1], batch[2]), checked, 1)
     return write_videos(
         out, videos, {"design": design, "distractors": distractors, "split": split}, overwrite
     )
-
-
-Example = tuple[Path, np.ndarray, int]
-Batch = tuple[Sequence[Path], np.ndarray, np.ndarray]
-"""Each video's file, the videos and their labels."""
 
 
 def _read(path: Path) -> Iterable[tuple[np.ndarray, int]]:
@@ -102,29 +101,31 @@ def _most_dots(videos: np.ndarray) -> np.ndarray:
     return np.count_nonzero(dot_mask(videos), axis=(2, 3)).max(axis=1)
 
 
-def _count_distractors(batch: Batch, stated: int | None) -> int | None:
+def _count_distractors(batch: Batch, stated: int | None) -> tuple[int | None, Path]:
+    """The number of distractors where it is known, and a file that shows the most dots."""
     paths, videos, _ = batch
-    dots = int(_most_dots(videos).max())
+    counts = _most_dots(videos)
+    dots, witness = int(counts.max()), paths[counts.argmax()]
     certain = 2 <= dots <= _COUNTABLE_DOTS and videos.shape[0] * videos.shape[1] >= _FRAMES_TO_COUNT
     if stated is not None and (dots > stated + 1 or (certain and dots < stated + 1)):
         raise UserError(
-            f"The videos in {paths[0].parent} show {dots} dots: {dots - 1} distractors, not {stated}. "
+            f"{witness} shows {dots} dots: {dots - 1} distractors, not {stated}. "
             "Every dot but the target counts, so the paper's 14 and 25 are 15 and 26 here."
         )
-    return dots - 1 if certain else stated
+    return dots - 1 if certain else stated, witness
 
 
-def _check_dots(batch: Batch, distractors: int | None) -> Batch:
+def _check_dots(batch: Batch, distractors: int | None, witness: Path) -> Batch:
     """Refuse a mixture of conditions, which would be reported under one name."""
     paths, videos, _ = batch
     if distractors is None:
         return batch
-    dots = _most_dots(videos[:, :: max(1, videos.shape[1] // 4)])
-    # Dots hide behind each other and behind the markers, but never half of a crowd in every frame.
-    odd = np.flatnonzero((dots > distractors + 1) | (dots < (distractors + 1) // 2 - 1))
+    dots = _most_dots(videos[:, :: max(1, videos.shape[1] // 8)])
+    # Dots hide behind each other and behind the markers, but never this many in every frame.
+    odd = np.flatnonzero((dots > distractors + 1) | (dots < 0.75 * (distractors + 1) - 2))
     if len(odd):
         raise UserError(
-            f"{paths[odd[0]]} has a video with {dots[odd[0]]} dots, where others have {distractors + 1}. "
+            f"{paths[odd[0]]} has a video with {dots[odd[0]]} dots, but {witness} has {distractors + 1}. "
             "Import each condition into a file of its own."
         )
     return batch
