@@ -1,4 +1,4 @@
-"""The Flask app: the page, the API behind it, and the dashboard. Every link is relative, so any prefix works."""
+"""The Flask app: the page, its API and the dashboard. Every link is relative, so any path prefix works."""
 
 import hmac
 import sqlite3
@@ -21,7 +21,7 @@ from webexp.status import study_status
 Message = TypeVar("Message", bound=Section)
 
 HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
     "X-Robots-Tag": "noindex",

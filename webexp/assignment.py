@@ -118,7 +118,7 @@ def _has_videos(db: Connection, config: Config, group: Group) -> bool:
 def _least_used(
     db: Connection, source: Source, label: int, count: int, rng: random.Random
 ) -> list[tuple[int, int]]:
-    """The id and the uses of each. Ties in a shared pool fall differently for each person, so sets overlap."""
+    """Their ids and uses. Ties in a shared pool fall differently for each person, so sets overlap."""
     query = "SELECT id, uses FROM videos WHERE file = :file AND label = :label "
     if source.pool is None:
         query += "ORDER BY held, uses, rank LIMIT :count"

@@ -37,7 +37,8 @@ def check_study(folder: PathLike) -> Checked:
         refuse_changes(db, stimuli)
         locked, groups = is_locked(db), describe_groups(stimuli)
     facts = {
-        "Trials": f"{config.practice.trials} practice, {config.test.trials} test, {config.catch.trials} catch",
+        "Trials": f"{config.practice.trials} practice, {config.test.trials} test, "
+        f"{config.catch.trials} catch",
         "Exclusion": exclusion_rules(config.exclusion),
         "Design": "locked, because people have started" if locked else "open to change until someone starts",
         "Recruiter": settings.platform,

@@ -9,6 +9,7 @@ from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -66,7 +67,7 @@ def init_study(
         raise UserError(
             "Your own datasets bring their design, distractors and frames; leave those options out."
         )
-    asked = {"people": people, "trials": trials, "viewers": viewers, "design": design}
+    asked: dict[str, Any] = {"people": people, "trials": trials, "viewers": viewers, "design": design}
     plan = replace(find_preset(preset), **{key: value for key, value in asked.items() if value is not None})
     seed = secrets.randbelow(10**9) if seed is None else seed
     tests = _own_files(data, seed) or [

@@ -46,16 +46,20 @@ def methods(records: Records, people: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _summary(records: Records, started: list[dict[str, Any]]) -> str:
-    design = records.design
+    value = {key.replace(".", "_"): setting for key, setting in records.design.items()}
     finished = sum(person["status"] == "finished" for person in started)
     kept = sum(not person["excluded"] for person in started)
+    again = ", repeated until {practice_min_correct} were correct but at most {practice_rounds} times in all"
+    protocol = (
+        "Each did {practice_trials} practice trials with feedback"
+        + again * (value["practice_rounds"] > 1 and value["practice_min_correct"] > 0)
+        + ", then {test_trials} test trials"
+        + " and {catch_trials} catch trials" * (value["catch_trials"] > 0)
+        + " without feedback. Videos played at {playback_frame_rate:g} frames a second, about 256 CSS pixels "
+        "wide. The first frame stood for {playback_first_frame_ms} ms before a video, and the last for up to "
+        "{playback_last_frame_ms} ms after it. Answers were given with the arrow keys, with no deadline."
+    )
     return (
-        f"{len(started)} participants started, {finished} finished, and {kept} remain after exclusions. "
-        f"Each did up to {design['practice.rounds']} round(s) of {design['practice.trials']} practice trials with "
-        f"feedback, until {design['practice.min_correct']} in a round were correct, then {design['test.trials']} "
-        f"test trials and {design['catch.trials']} catch trials without. Videos played at "
-        f"{design['playback.frame_rate']:g} frames a second, about 256 CSS pixels wide. The first frame stood for "
-        f"{design['playback.first_frame_ms']} ms before a video and the last for up to "
-        f"{design['playback.last_frame_ms']} ms after it. Answers were given with the arrow keys, with no "
-        f"deadline. {exclusion_rules(records.config.exclusion)}"
+        f"Participants: {len(started)} started, {finished} finished, {kept} remain after exclusions. "
+        f"{protocol.format(**value)} {exclusion_rules(records.config.exclusion)}"
     )

@@ -55,8 +55,8 @@ class Experiment:
             participant = known["id"]
         else:
             participant = db.execute(
-                "INSERT INTO participants (observer, recruiter_id, recruiter_study, recruiter_session, entered, "
-                "last_seen) VALUES (?, ?, ?, ?, ?, ?)",
+                "INSERT INTO participants (observer, recruiter_id, recruiter_study, recruiter_session, "
+                "entered, last_seen) VALUES (?, ?, ?, ?, ?, ?)",
                 [self._pseudonym(id_), id_, entry.study, entry.session, now, now],
             ).lastrowid
         resumed = known is not None and known["status"] != "finished"

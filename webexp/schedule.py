@@ -25,7 +25,7 @@ class Schedule:
         return answered <= self.first_test and answered % self.config.practice.trials == 0
 
     def describe(self, position: int) -> dict[str, Any]:
-        """A trial as the browser knows it, with the screen that comes before it. Catch trials pass as tests."""
+        """A trial as the browser knows it, with the screen before it. Catch trials pass as tests."""
         if position < self.first_test:
             phase, total = "practice", self.config.practice.trials
             done = position % total

@@ -12,6 +12,7 @@ from webexp.config import Config, Group
 from webexp.study import Study
 
 LABELS = (0, 1)
+ANSWERS = ("no", "yes")
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class Stimuli:
     def _usable_rows(self) -> dict[tuple[str, int], np.ndarray]:
         """Each file's rows by label, shuffled. A video that is in the study twice is used only once."""
         seen: set[str] = set()
-        order = {}
+        order: dict[tuple[str, int], np.ndarray] = {}
         # Practice comes first, so that no test video has been seen with feedback.
         for file in sorted(self.datasets, key=lambda name: (name.startswith("test"), name)):
             dataset = self.datasets[file]
@@ -126,7 +127,7 @@ class Stimuli:
             for label in LABELS:
                 if (count := len(self.order[source.file, label])) < source.needed:
                     raise UserError(
-                        f"{source.file} holds {count} {('no', 'yes')[label]}-videos that are not elsewhere in "
+                        f"{source.file} holds {count} {ANSWERS[label]}-videos that are nowhere else in "
                         f"the study, and the design needs {source.needed}. Ask for fewer people or trials, "
                         "or make the study again with `experiment init --people N --trials N`."
                     )

@@ -136,9 +136,7 @@ def status(
     loaded = Study.load(study)
     now = study_status(loaded, "simulated" if simulated else "people")
     who = "simulated participants" if simulated else f"of {now.quota} people"
-    print(
-        f"{now.finished} {who} have finished, {now.active} are under way, and {now.answers:,} answers are stored."
-    )
+    print(f"Finished: {now.finished} {who}. Under way: {now.active}. Answers stored: {now.answers:,}.")
     for table in now.tables + [now.people] * people:
         _print_titled(table)
     if not simulated and has_answers(loaded, "simulated"):

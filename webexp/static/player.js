@@ -36,7 +36,19 @@ export class Player {
       this.canvas.style.width = this.canvas.style.height = `${this.canvas.width / this.ratio}px`;
       this.context.imageSmoothingEnabled = false;
     }
+    this.align();
     return this.canvas.width / this.ratio;
+  }
+
+  // Centring can put the canvas between two device pixels, which would blur the blocks' edges.
+  align() {
+    const step = [1, 2, 4].find((css) => Number.isInteger(css * this.ratio)) ?? 1 / this.ratio;
+    const box = this.canvas.getBoundingClientRect();
+    for (const side of ["left", "top"]) {
+      const natural = box[side] - (parseFloat(this.canvas.style[side]) || 0);
+      const shift = Math.round(natural / step + 0.01) * step - natural;
+      if (Math.abs(natural + shift - box[side]) > 0.02) this.canvas.style[side] = `${shift}px`;
+    }
   }
 
   draw(image) {

@@ -1,0 +1,140 @@
+"""Who sees what."""
+
+import itertools
+import random
+from collections import Counter
+
+import webexp
+
+HOUR = 3600
+
+
+def answered(folder, phase="test"):
+    return webexp.trial_table(folder).query("phase == @phase")
+
+
+def test_trials_are_balanced_groups_fill_and_no_video_is_shown_twice(make_study, open_site):
+    folder = make_study(people=5, trials=12, viewers=1, frames=[8, 10], distractors=[1, 3, 5])
+    site = open_site(folder)
+    people = [site.person(f"p{number}").start() for number in range(6)]
+    assert [person.finish().state["stage"] for person in people] == ["finished"] * 5 + ["full"]
+    table = answered(folder)
+    assert set(table.groupby(["observer", "condition", "label"]).size()) == {2}
+    assert table.groupby("group")["observer"].nunique().to_dict() == {"8-frames": 3, "10-frames": 2}
+    assert table["stimulus"].is_unique
+    assert table.groupby("observer")["label"].agg(tuple).nunique() == 5  # each has an order of their own
+
+
+def test_overlapping_sets_give_each_video_its_viewers_despite_drop_outs(make_study, open_site):
+    folder = make_study(people=12, trials=8, viewers=4)
+    site = open_site(folder)
+    for number in range(12):
+        if number in (2, 7):
+            site.person(f"gone{number}").start().answer(5)
+            site.now += HOUR
+        site.person(f"p{number}").start().finish()
+    table = answered(folder).query("excluded == ''")
+    assert Counter(Counter(table["stimulus"]).values()) == {4: 24}
+    sets = table.groupby("observer")["stimulus"].agg(frozenset)
+    assert {len(own) for own in sets} == {8} and len(set(sets)) == 12
+    assert sum(bool(a & b) for a, b in itertools.combinations(sets, 2)) > 40  # of 66 pairs
+
+
+def test_one_set_for_everyone_survives_a_raised_quota(site, edit, open_site):
+    first = site.person("a").start().finish()
+    edit(site.folder, {"groups.people": 50})
+    second = open_site(site.folder).person("b").start().finish()
+    assert {video.id for video in first.seen} == {video.id for video in second.seen}
+
+
+def test_a_time_out_frees_the_place_but_not_the_videos_shown(make_study, open_site, sql):
+    folder = make_study(people=1, trials=8, viewers=1)
+    site = open_site(folder)
+    slow = site.person("slow").start().answer(5)
+    unanswered = slow.watch()
+    assert site.person("early").start().state == {"stage": "full"}
+    site.now += HOUR
+    second = site.person("second").start().finish()
+    assert not {video.id for video in second.seen[2:]} & {video.id for video in slow.seen[2:]}
+    assert sql(folder, "SELECT sum(uses) FROM videos WHERE file LIKE 'test%'") == [(4 + 8,)]
+
+    assert slow.post("answer", **unanswered).status == 200
+    assert slow.finish().state["stage"] == "finished"
+    table = answered(folder)
+    assert table["stimulus"].is_unique
+    assert set(table.groupby(["observer", "label"]).size()) == {4}
+    assert table["flag_late"].tolist() == [0] * 3 + [1] * 5 + [0] * 8
+    assert webexp.participant_table(folder)["flag_late"].tolist() == [1, 0, 0]
+
+
+def test_a_long_silence_is_flagged_even_if_nobody_needed_the_place(site):
+    person = site.person("a").start().answer(3)
+    site.now += HOUR
+    person.finish()
+    assert answered(site.folder)["flag_late"].tolist() == [0, 1, 1, 1]
+
+
+def test_when_the_videos_run_out_only_a_late_returner_gets_used_ones(make_study, open_site):
+    folder = make_study(people=1, viewers=1)
+    site = open_site(folder)
+    slow = site.person("slow").start().answer(2)
+    for number in itertools.count():
+        site.now += HOUR
+        if (person := site.person(f"gone{number}").start()).state["stage"] == "full":
+            break
+        person.answer(5).watch()
+    assert number == 6 and answered(folder)["stimulus"].is_unique
+    assert slow.finish().state["stage"] == "finished"
+    own = answered(folder).query("excluded == ''")
+    assert own["flag_reused"].tolist() == [1] * 4 and own["stimulus"].is_unique
+
+
+def test_the_counts_of_use_stay_true_through_any_comings_and_goings(make_study, open_site, sql):
+    folder = make_study({"catch.trials": 2}, people=6, viewers=2)
+    site, rng, people = open_site(folder), random.Random(0), []
+    for step in range(250):
+        action = rng.random()
+        if action < 0.15 or not people:
+            people.append(site.person(f"p{step}").start())
+        elif action < 0.2:
+            site.now += HOUR
+        elif action < 0.23:
+            webexp.erase(folder, people.pop(rng.randrange(len(people))).id)
+        elif (person := rng.choice(people)).state["stage"] == "trial":
+            person.answer()
+    recount = """SELECT held, (SELECT count(*) FROM trials JOIN participants p ON p.id = participant
+        WHERE video = videos.id AND status != 'timed_out') FROM videos"""
+    assert all(held == counted for held, counted in sql(folder, recount))
+    table = webexp.trial_table(folder)
+    assert table["flag_late"].any() and not table.duplicated(["observer", "stimulus"]).any()
+
+
+def test_catch_trials_are_spread_out_and_pass_as_tests(make_study, open_site):
+    folder = make_study({"catch.trials": 4}, trials=20)
+    person = open_site(folder).person("a").start().finish()
+    catch = answered(folder, "catch")
+    assert catch["label"].sum() == 2
+    assert [(trial - 1) // 6 for trial in catch["trial"]] == [0, 1, 2, 3]
+    assert not any(b"catch" in reply for reply in person.replies)
+
+
+def test_practice_repeats_with_new_videos_until_it_is_passed(make_study, open_site):
+    folder = make_study({"practice.min_correct": 2, "practice.rounds": 3})
+    site = open_site(folder)
+    assert site.person("quick").start().answer(2).state["trial"]["before"] == "test"
+    second = site.person("second").start().answer(1, correct=False).answer(1)
+    assert second.state["trial"]["before"] == "practice_again"
+    assert second.answer(2).state["trial"]["before"] == "test"
+    never = site.person("never").start().answer(6, correct=False)
+    assert never.state["trial"]["before"] == "test"
+    assert len({video.id for video in never.seen}) == 6
+    assert webexp.participant_table(folder)["flag_failed_practice"].tolist() == [0, 0, 1]
+
+
+def test_rests_come_on_time_in_a_study_without_practice(make_study, open_site):
+    person = open_site(make_study({"test.rest_every": 3, "practice.trials": 0}, trials=8)).person("a").start()
+    screens = []
+    while person.state["stage"] == "trial":
+        screens.append(person.state["trial"]["before"])
+        person.answer()
+    assert screens == ["instructions", None, None, "rest", None, None, "rest", None]

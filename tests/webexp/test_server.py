@@ -1,0 +1,96 @@
+"""The real server process, and the store under many threads."""
+
+import http.client
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+
+import pytest
+
+import webexp
+from webexp.store import Store, snapshot
+
+
+def test_serving_imports_no_torch_and_stops_cleanly(make_study, serve, tmp_path):
+    with (tmp_path / "log").open("w") as log:
+        server = serve(make_study(), "-X", "importtime", stderr=log)
+    assert server.person("a").start().finish().state["stage"] == "finished"
+    server.process.terminate()
+    assert server.process.wait() == 0 and "experiment export" in server.process.stdout.read()
+    imported = {line.split("|")[-1].strip() for line in (tmp_path / "log").read_text().splitlines()}
+    assert "flask" in imported and not imported & {"torch", "numba", "pandas"}
+
+
+def test_a_taken_port_gets_a_message(make_study, serve, cli):
+    server = serve(make_study())
+    assert "Cannot listen" in cli("experiment", "serve", server.folder, "--port", server.port).err
+
+
+def test_kill_9_among_busy_participants_loses_and_doubles_nothing(make_study, serve):
+    server = serve(make_study(people=12, trials=20, viewers=1))
+    send, acknowledged, halfway, restarted = server.send, [], threading.Event(), threading.Event()
+
+    def send_until_heard(path, *request):
+        try:
+            reply = send(path, *request)
+        except (OSError, http.client.HTTPException):
+            assert restarted.wait(120)
+            reply = send(path, *request)
+        if path.endswith("answer"):
+            acknowledged.append(reply)
+        if len(acknowledged) >= 100:
+            halfway.set()
+        return reply
+
+    server.send = send_until_heard
+    with ThreadPoolExecutor(14) as pool:
+        people = pool.map(lambda name: server.person(name).start().finish(), "abcdefghijklmn")
+        assert halfway.wait(120)
+        server.kill()
+        try:
+            heard = len(acknowledged)
+            assert len(webexp.trial_table(server.folder)) >= heard
+            server.start()
+        finally:
+            restarted.set()
+        finished = [person for person in people if person.state["stage"] == "finished"]
+    table = webexp.trial_table(server.folder)
+    assert len(finished) == 12  # the quota holds in a rush
+    for person in finished:
+        own = table[table["observer"] == person.state["observer"]]
+        assert own["stimulus"].tolist() == [video.id for video in person.seen] and own["correct"].all()
+    assert table.query("phase == 'test'")["stimulus"].is_unique and not table["flag_seen_twice"].any()
+
+
+def test_hundreds_of_connections_stay_open_at_once(make_study, serve):
+    server = serve(make_study())
+    with ExitStack() as stack:
+        for _ in range(200):  # twice waitress's default limit
+            connection = stack.enter_context(
+                closing(http.client.HTTPConnection("127.0.0.1", server.port, timeout=60))
+            )
+            connection.request("GET", "/static/settings.js")
+            assert connection.getresponse().status == 200
+
+
+def test_one_failure_in_a_shared_flush_undoes_only_itself(tmp_path):
+    def write(db, number):
+        db.execute("INSERT INTO meta VALUES (?, '')", [number])
+        if number % 3 == 0:
+            raise KeyError(number)
+
+    def submit(number):
+        if number % 3:
+            store.run(lambda db: write(db, number))
+        else:
+            with pytest.raises(KeyError):
+                store.run(lambda db: write(db, number))
+        with snapshot(tmp_path / "db") as db:  # another connection sees it as soon as `run` returns
+            return db.execute("SELECT count(*) FROM meta WHERE key = ?", [number]).fetchone()[0]
+
+    with closing(Store(tmp_path / "db")) as store, ThreadPoolExecutor(16) as pool:
+        assert list(pool.map(submit, range(150))) == [0, 1, 1] * 50
+
+
+def test_peoples_answers_are_flushed_at_every_commit(site):
+    assert site.people.store.run(lambda db: db.execute("PRAGMA synchronous").fetchone()[0]) == 2  # FULL
