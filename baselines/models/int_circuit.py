@@ -127,8 +127,8 @@ class InT(RecurrentNetwork):
     @torch.no_grad()
     def trace(self, videos: Tensor) -> dict[str, Tensor]:
         """Attention, excitation and inhibition in every frame, as channel means (batch, frames, H, W)."""
-        w, codes = self.encode(videos)
-        state = self.initial_state(codes)
+        w, codes = self.encode(videos, Layout(len(videos), 1, 1))
+        state = self.initial_state(codes, 1)
         frames = []
         for code in codes:
             attention = self.attention(w, code, state[1])

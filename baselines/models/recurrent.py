@@ -1,13 +1,14 @@
 """What the recurrent networks share: the input layer, the loop over frames, and making that loop fast."""
 
+import ctypes
 import math
+import platform
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
-from torch._dynamo.exc import BackendCompilerFailed
 
 from baselines.models.cuda_graph import Graphed
 from baselines.models.readouts import GoalReadout, PaperReadout
@@ -17,8 +18,8 @@ State = tuple[Tensor, ...]
 Weights = dict[str, Tensor]
 Step = Callable[[Weights, Tensor, State], State]
 
-_FULL_WIDTH = {"cuda": 128, "cpu": 32}  # Channels that keep the device's units busy.
-_CACHED_VALUES = 1 << 17  # Per map: when scoring on a CPU, this few videos at a time stay in the cache.
+_FULL_WIDTH = {"cuda": 128, "cpu": 32}  # Channels that keep a compiled cell's arithmetic units busy.
+_CACHED_VALUES = 1 << 17  # Per map and thread: when scoring on a CPU, this much stays in the cache.
 _COMPILER_OPTIONS: dict[str, str | int | bool] = {
     "layout_optimization": False,  # It would take channels-last maps for channels-first, and transpose them.
     "cpp.enable_tiling_heuristics": False,  # They leave loops that mix two float types unvectorised.
@@ -64,85 +65,105 @@ class RecurrentNetwork(nn.Module):
         raise NotImplementedError
 
     def accelerate(self, dtype: torch.dtype | None = None) -> None:
-        """Train from now on with a compiled cell, in bfloat16 where the device has it, and in CUDA graphs.
+        """Use a compiled cell from now on. Compiling takes some tens of seconds for each batch size.
 
-        Evaluation mode stays plain float32. Compiling takes some tens of seconds for each batch size.
+        Training then runs in `dtype`, by default bfloat16 where the device has it, and in CUDA graphs.
+        Evaluation stays in float32, and is compiled only on a CPU.
         """
         step = torch.compile(self.step, fullgraph=True, dynamic=False, options=_COMPILER_OPTIONS)
         self._acceleration = _Acceleration(step, dtype)
-
-    @property
-    def _accelerated(self) -> _Acceleration | None:
-        return self._acceleration if self.training and torch.is_grad_enabled() else None
+        _keep_freed_memory()
 
     def forward(self, videos: Tensor) -> Tensor:
-        if videos.is_cpu and not torch.is_grad_enabled() and self.videos_are_independent:
-            size = max(
-                1, _CACHED_VALUES * torch.get_num_threads() // (self.channels * videos[0, 0, 0].numel())
-            )
-            return torch.cat([self.readout(self.final_state(few), few) for few in videos.split(size)])
-        return self.readout(self.final_state(videos), videos)
+        if not videos.is_cpu or torch.is_grad_enabled() or not self.videos_are_independent:
+            return self.readout(self.final_state(videos), videos)
+        size = max(1, _CACHED_VALUES * torch.get_num_threads() // (self.channels * videos[0, 0, 0].numel()))
+        logits = []
+        for few in videos.split(size):
+            if self._acceleration and len(few) < size:  # One shape, so one compilation.
+                few = few[torch.arange(size) % len(few)]
+            logits.append(self.readout(self.final_state(few), few))
+        return torch.cat(logits)[: len(videos)]
 
     def final_state(self, videos: Tensor) -> State:
         """The maps (batch, height, width, C) after the last frame."""
-        try:
-            fast = self._accelerated
-            state = self._run_fast(fast, videos) if fast else self._unroll(self.step, *self.encode(videos))
-        except BackendCompilerFailed as error:
-            cause = str(error).strip().splitlines()[0]
-            warnings.warn(f"Training without compilation, which is slower: {cause}", stacklevel=2)
-            self._acceleration = None
-            return self.final_state(videos)
+        learning = self.training and torch.is_grad_enabled()
+        scoring = videos.is_cpu and not torch.is_grad_enabled()
+        if not (self._acceleration and (learning or scoring)):
+            row = videos.shape[-1]  # Uncompiled broadcasts are quickest along a whole row.
+            state = self._unroll(self.step, *self.encode(videos, Layout(len(videos), row, 1)), row)
+        else:
+            try:
+                state = self._run_compiled(self._acceleration, videos, learning)
+            except torch._dynamo.exc.BackendCompilerFailed as error:
+                cause = str(error).strip().splitlines()[0]
+                warnings.warn(f"Running without compilation, which is slower: {cause}", stacklevel=2)
+                self._acceleration = None
+                return self.final_state(videos)
         return tuple(maps.reshape(*maps.shape[:2], -1, self.channels).to(videos.dtype) for maps in state)
 
     def encode(
-        self, videos: Tensor, dtype: torch.dtype | None = None, wide: int = 1
+        self, videos: Tensor, layout: Layout, dtype: torch.dtype | None = None
     ) -> tuple[Weights, Tensor]:
-        """The cell's weights, and the frames' codes: (frames, batch, height, width / wide, wide × features)."""
-        pixels = videos.permute(2, 0, 3, 4, 1)
+        """The cell's weights, and the codes of all frames as wide maps."""
+        pixels, dtype = videos.permute(2, 0, 3, 4, 1), dtype or videos.dtype
         lit = pixels == 1
-        if videos.requires_grad or not (lit | (pixels == 0)).all():
+        if videos.requires_grad or lit.count_nonzero() != pixels.count_nonzero():
             basis = torch.eye(self.channels, dtype=videos.dtype, device=videos.device)
             codes = self.activation(self.P(pixels)).to(dtype).contiguous()
         else:
-            numbers = torch.arange(8, device=videos.device)
+            numbers = torch.arange(8, dtype=torch.uint8, device=videos.device)
             colours = torch.stack([numbers % 2, numbers // 2 % 2, numbers // 4], dim=1).to(videos.dtype)
             basis = self.activation(self.P(colours)).T
             red, green, blue = lit.view(torch.uint8).unbind(dim=-1)
             colour = (red + 2 * green + 4 * blue).contiguous()
-            codes = (colour[..., None] == numbers.to(torch.uint8)).to(dtype or videos.dtype)
-        layout = Layout(len(videos), wide, wide if videos.is_cuda else 1)
-        return self.weights(basis, layout), codes.unflatten(3, (-1, wide)).flatten(4)
+            if videos.is_cpu:
+                codes = torch.embedding(torch.eye(8, dtype=dtype), colour.int())
+            else:
+                codes = (colour[..., None] == numbers).to(dtype)
+        return self.weights(basis, layout), codes.unflatten(3, (-1, layout.pixels)).flatten(4)
 
-    def initial_state(self, codes: Tensor, wide: int = 1) -> State:
+    def initial_state(self, codes: Tensor, pixels: int) -> State:
         # Needing a gradient, like every later state, lets one compiled cell serve the first frame too.
-        shape, learning = (*codes.shape[1:-1], wide * self.channels), torch.is_grad_enabled()
+        shape, learning = (*codes.shape[1:-1], pixels * self.channels), torch.is_grad_enabled()
         return tuple(codes.new_zeros(shape).requires_grad_(learning) for _ in range(self.maps))
 
-    def _unroll(self, step: Step, weights: Weights, codes: Tensor, wide: int = 1) -> State:
-        state = self.initial_state(codes, wide)
+    def _unroll(self, step: Step, weights: Weights, codes: Tensor, pixels: int) -> State:
+        state = self.initial_state(codes, pixels)
         for code in codes:
             state = step(weights, code, state)
         return state
 
-    def _run_fast(self, fast: _Acceleration, videos: Tensor) -> State:
-        full = _FULL_WIDTH.get(videos.device.type, 1)
-        wide = math.gcd(max(1, full // self.channels), videos.shape[-1])
-        weights, codes = self.encode(videos, fast.dtype or training_type(videos.device), wide)
+    def _run_compiled(self, fast: _Acceleration, videos: Tensor, learning: bool) -> State:
+        pixels = math.gcd(max(1, _FULL_WIDTH.get(videos.device.type, 1) // self.channels), videos.shape[-1])
+        dtype = (fast.dtype or training_type(videos.device)) if learning else videos.dtype
+        weights, codes = self.encode(
+            videos, Layout(len(videos), pixels, pixels if videos.is_cuda else 1), dtype
+        )
 
         def unroll(codes: Tensor, *values: Tensor) -> State:
-            return self._unroll(fast.step, dict(zip(weights, values, strict=True)), codes, wide)
+            return self._unroll(fast.step, dict(zip(weights, values, strict=True)), codes, pixels)
 
         arguments = (codes, *weights.values())
-        if not videos.is_cuda:
-            return unroll(*arguments)
-        shape = (*codes.shape, codes.requires_grad)
-        if shape not in fast.graphs:
-            for old in list(fast.graphs)[:-1]:  # Two serve a full batch and an epoch's last one.
-                del fast.graphs[old]
-            with torch.backends.cudnn.flags(enabled=True, benchmark=True):
-                fast.graphs[shape] = Graphed(unroll, arguments)
+        # Each model, lesion and batch size is another compilation of the same function.
+        with torch._dynamo.config.patch(recompile_limit=256):
+            if not videos.is_cuda:
+                return unroll(*arguments)
+            shape = (*codes.shape, codes.requires_grad)
+            if shape not in fast.graphs:
+                for old in list(fast.graphs)[:-1]:  # Two serve a full batch and an epoch's last one.
+                    del fast.graphs[old]
+                with torch.backends.cudnn.flags(enabled=True, benchmark=True):
+                    fast.graphs[shape] = Graphed(unroll, arguments)
         return fast.graphs[shape](*arguments)
+
+
+def _keep_freed_memory() -> None:
+    """By default glibc hands a step's activations back to the system, and faults them all in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
 
 
 def training_type(device: torch.device) -> torch.dtype:

@@ -3,9 +3,13 @@
 from dataclasses import asdict
 from typing import Any
 
+import torch
+from torch import nn
+
 from baselines.training import fast_recipe
 from baselines.training.classification import Classification, Setup
 from baselines.training.data import FixedVideos, FreshVideos
+from baselines.training.soap import Soap
 from baselines.training.task import Budget, Health
 from pathtracker.dataset import Dataset
 from pathtracker.render import dot_mask
@@ -37,6 +41,11 @@ class FastRecipe(Classification):
 
     def default_budget(self) -> Budget:
         return fast_recipe.default_budget(self.setup.device.type)
+
+    def optimizer(self, model: nn.Module) -> torch.optim.Optimizer:
+        if not self._recurrent:
+            return super().optimizer(model)
+        return Soap(model.parameters(), self.setup.rate, self.betas, fast_recipe.WEIGHT_DECAY)
 
     def rate(self, step: int, progress: float) -> float:
         return fast_recipe.rate(step, progress, self.sources[self.stage].frames, self._recurrent)

@@ -13,9 +13,12 @@ LADDER = ((1, 8), (3, 10), (5, 13), (7, 16), (9, 20), (11, 24), (13, 28), (14, 3
 PROMOTION_ACCURACY = 0.8
 LAST_STAGE_BY = 0.8
 """The progress at which a network that is still on the ladder moves to the dataset's own condition."""
-MEMORY_VIDEOS = 300
+MEMORY_VIDEOS = 200
 """The half-life of the running accuracy."""
 BETAS = (0.9, 0.99)
+WEIGHT_DECAY = 0.02
+DECAY_SHARE = 0.6
+"""The last part of the budget, over which the rate falls to zero."""
 CLIP_NORM = 1.0
 RATE_AFTER_RECOVERY = 0.7
 WARM_UP_STEPS = 20
@@ -28,17 +31,17 @@ def default_budget(device: str) -> Budget:
 
 
 def batch_size(device: str) -> int:
-    return 32 if device == "cpu" else 128
+    return 16 if device == "cpu" else 64
 
 
 def peak_rate(model: str, recurrent: bool, paper_rate: float) -> float:
-    return 6e-3 if recurrent else paper_rate
+    return 1e-2 if recurrent else paper_rate
 
 
 def rate(step: int, progress: float, frames: int, recurrent: bool) -> float:
     """The factor on the peak rate. A longer video means a deeper recurrence, and so smaller steps."""
-    depth = min(1.0, 10 / frames) if recurrent else 1.0
-    return depth * min(1.0, (step + 1) / WARM_UP_STEPS) * (1 - progress)
+    depth = min(1.0, 10 / frames) ** 0.5 if recurrent else 1.0
+    return depth * min(1.0, (step + 1) / WARM_UP_STEPS) * min(1.0, (1 - progress) / DECAY_SHARE)
 
 
 def curriculum(distractors: int, frames: int) -> list[Settings]:
