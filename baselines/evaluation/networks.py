@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 from baselines.evaluation.observers import Scorer, find_run
+from baselines.models.recurrent import RecurrentNetwork
 from baselines.training.devices import choose_device
 from baselines.training.networks import build_network
 from baselines.training.options import is_user_model
@@ -23,6 +24,7 @@ from pathtracker.render import Pixels
 
 TOLERANCE = 2e-5
 """How far a score may move with the batch around it: well inside the 1e-4 that tables promise."""
+FRAMES_WORTH_COMPILING = 50_000
 
 
 def load_run(run: PathLike, device: str | torch.device | None = "cpu", model: str | None = None) -> nn.Module:
@@ -66,6 +68,8 @@ def network_scorers(
                 )
                 raise UserError(f"{error} {trained}") from error
             raise
+        if isinstance(model, RecurrentNetwork) and len(dataset) * dataset.frames > FRAMES_WORTH_COMPILING:
+            model.accelerate()
         logits = Logits(model, device, videos_at_once(dataset.frames, device))
         if is_user_model(name) and _depends_on_batch(logits, name, dataset.read(slice(8))):
             logits.at_once = 1

@@ -79,7 +79,7 @@ def speed_up(
         compile = recurrent and long_enough
     mixed = mixed and has_fast_bfloat16(device) and (compile or not recurrent)
     forward = _in_bfloat16(model, device) if mixed and not recurrent else model
-    # On a GPU an accelerated recurrent network checkpoints itself, and needs far less than it shows here.
+    # On a GPU an accelerated recurrent network needs far less than it shows here, and can be retried.
     if task.micro_batch is None and not (recurrent and compile and device.type == "cuda"):
         model.eval()  # Leaves batch-norm statistics alone.
         fitting = videos_that_fit(forward, frames, device)

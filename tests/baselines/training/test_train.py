@@ -1,11 +1,12 @@
 import signal
+import tracemalloc
 
 import pytest
 import torch
 from safetensors.torch import load_file
 
 import baselines
-from baselines.training import fast_recipe, speed
+from baselines.training import fast_recipe, scoring, speed
 from baselines.training.history import read_history
 from baselines.training.interrupts import Interrupted
 from baselines.training.task import Health
@@ -174,3 +175,18 @@ def test_the_command_reports_and_names_the_next_one(cli, small_data):
 def test_mistakes_get_one_message(cli, small_data, options, message):
     result = cli("train", "nets:plain", "--data", small_data, *options)
     assert result.code == 1 and message in result.err and result.err.count("\n") == 1
+
+
+def test_a_dataset_streams_through_training_and_evaluation(monkeypatch):
+    monkeypatch.setattr("baselines.evaluation.trials.FRAMES_PER_READ", 256)
+    monkeypatch.setitem(scoring.FRAMES_AT_ONCE, "cpu", 256)
+    write_splits("large", Settings(1, 32), train=600, val=600, test=600)
+    train("nets:plain", "large", "warm-up", steps=1)
+    tracemalloc.start()
+    try:
+        train("nets:plain", "large", steps=75, batch_size=8)
+        rows = len(baselines.evaluate("nets:plain", "large", weights="run"))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert rows == 600 and peak < 600 * 32 * 3072 / 3

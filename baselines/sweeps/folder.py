@@ -1,0 +1,76 @@
+"""A sweep's folder: its stamp, its generated data, and runs that no longer match the sweep's file."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from baselines.sweeps.config import FORMAT_VERSION
+from baselines.sweeps.jobs import changes
+from baselines.sweeps.plan import Sweep
+from baselines.training.runs import clear, held
+from pathtracker.dataset import Dataset
+from pathtracker.errors import UserError
+from pathtracker.files import written_aside
+from pathtracker.writer import write_dataset
+
+RECORD = "sweep.json"
+
+
+def read_record(sweep: Sweep) -> dict[str, Any]:
+    """What sweep.json holds; nothing for a sweep that has not started."""
+    path = sweep.folder / RECORD
+    if not path.is_file():
+        if sweep.folder.is_file() or any(sweep.folder.glob("[!.]*")):
+            raise UserError(f"{sweep.folder} holds files that are not a sweep. Choose another --out.")
+        return {}
+    try:
+        record = json.loads(path.read_bytes())
+        newer = record["format_version"] > FORMAT_VERSION
+    except (ValueError, KeyError, TypeError):
+        raise UserError(f"{path} is damaged, or is not the record of a pathtracker sweep.") from None
+    if newer:
+        raise UserError(f"{sweep.folder} has a newer format than this version reads. Upgrade pathtracker.")
+    return record
+
+
+def update_record(sweep: Sweep, **entries: Any) -> None:
+    """Change entries of sweep.json."""
+    record = read_record(sweep) | {"format_version": FORMAT_VERSION} | entries
+    with written_aside(sweep.folder / RECORD) as partial:
+        partial.write_text(json.dumps(record, indent=2, default=str) + "\n", encoding="utf-8")
+
+
+def refuse_changes(sweep: Sweep) -> None:
+    """Stop if the folder holds data or runs that the sweep's file would now make differently."""
+    advice = "Choose another --out, or pass --overwrite to make again whatever has changed."
+    for path in filter(lambda path: _resized(sweep, path), sweep.generated):
+        raise UserError(
+            f"{path} does not hold the {sweep.generated[path].count:,} videos asked for. {advice}"
+        )
+    for job in sweep.jobs:
+        if found := changes(job):
+            raise UserError(f"{job.folder} was trained with other settings: {'; '.join(found)}. {advice}")
+
+
+def _resized(sweep: Sweep, path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with Dataset(path) as dataset:
+        return len(dataset) != sweep.generated[path].count
+
+
+def prepare(sweep: Sweep, overwrite: bool, say: Callable[[str], None]) -> None:
+    """Generate what is missing. With `overwrite`, data and runs that have changed start again."""
+    update_record(sweep)
+    for path, wanted in sweep.generated.items():
+        if not path.is_file() or (overwrite and _resized(sweep, path)):
+            write_dataset(path, wanted.settings, wanted.count, wanted.split, overwrite=True)
+            say(f"Generated {wanted.count:,} {wanted.split} videos of {wanted.settings.condition}")
+    for job in filter(changes, sweep.jobs if overwrite else []):
+        with held(job.folder):
+            clear(job.folder)
+        for scores in job.folder.glob("trials-*.csv"):
+            scores.unlink()
+    refuse_changes(sweep)
+    update_record(sweep, config=sweep.config.model_dump(exclude_none=True))

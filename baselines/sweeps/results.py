@@ -1,0 +1,95 @@
+"""Picking among a sweep's runs by validation, and gathering the picked runs' trials."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+import pandas as pd
+
+from baselines.sweeps.folder import read_record, refuse_changes
+from baselines.sweeps.jobs import is_done, run_of, scores_file
+from baselines.sweeps.plan import Job, Sweep
+from pathtracker.errors import UserError
+from pathtracker.tables import write_csv
+from pathtracker.trials import read_trials, write_trials
+
+RUNS = "runs.csv"
+TRIALS = "trials.csv"
+_CHANCE = {"accuracy": 0.5, "loss": 0.693}
+
+
+@dataclass(frozen=True)
+class Results:
+    """A row for each job, and the trials of the picked ones; None until a job has been scored."""
+
+    runs: pd.DataFrame
+    trials: pd.DataFrame | None
+
+    @property
+    def left(self) -> int:
+        """How many jobs are not done."""
+        return int((~self.runs["status"].isin(("finished", "diverged"))).sum())
+
+
+def collect(sweep: Sweep) -> Results:
+    """Pick among the jobs that are done so far, and write runs.csv and trials.csv in the sweep's folder."""
+    if not read_record(sweep):
+        raise UserError(f"The sweep in {sweep.folder} has not started.")
+    refuse_changes(sweep)
+    done = [job for job in sweep.jobs if is_done(job)]
+    picked = _pick(done, sweep.config.pick)
+    runs = pd.DataFrame([_row(job, job in done, job in picked) for job in sweep.jobs]).convert_dtypes()
+    write_csv(runs, sweep.folder / RUNS)
+    if not picked:
+        (sweep.folder / TRIALS).unlink(missing_ok=True)
+        return Results(runs, None)
+    trials = pd.concat([read_trials(scores_file(job)).assign(run=job.name) for job in picked])
+    trials = trials.drop_duplicates(["observer", "stimulus"], ignore_index=True)
+    # A model that answers each video once is one observer, though it was trained anew for each dataset.
+    once = ~trials.duplicated(["model", "stimulus"]).groupby(trials["model"]).transform("any")
+    trials["observer"] = trials["observer"].mask(once, trials["model"])
+    write_trials(trials, sweep.folder / TRIALS, overwrite=True)
+    return Results(runs, trials)
+
+
+def _best(job: Job) -> dict[str, float] | None:
+    run = run_of(job)
+    return run.best if run else None
+
+
+def _merit(jobs: list[Job]) -> tuple[float, float]:
+    """Mean validation accuracy, then loss. A seed that diverged at once counts against its rate."""
+    scores = [_best(job) or _CHANCE for job in jobs]
+    return fmean(score["accuracy"] for score in scores), -fmean(score["loss"] for score in scores)
+
+
+def _pick(done: list[Job], rule: str) -> list[Job]:
+    picked = [job for job in done if job.options is None]
+    rivals: dict[tuple[str, str], dict[object, list[Job]]] = defaultdict(lambda: defaultdict(list))
+    for job in done:
+        if job.options:
+            rivals[job.model, job.data.name][job.options.lr if rule == "rate" else job.name].append(job)
+    for candidates in rivals.values():
+        usable = [jobs for jobs in candidates.values() if any(map(_best, jobs))]
+        picked += filter(_best, max(usable, key=_merit, default=[]))
+    return picked
+
+
+def _row(job: Job, done: bool, picked: bool) -> dict[str, Any]:
+    run = run_of(job)
+    record, best = run.record if run else {}, _best(job) or {}
+    return {
+        "run": job.name,
+        "model": job.model,
+        "data": job.data.name,
+        "recipe": job.options and job.options.recipe,
+        "lr": run.settings["lr"] if run else job.options and job.options.lr,
+        "seed": job.options and job.options.seed,
+        "status": record.get("status", "finished") if done else "unfinished" if run else "not started",
+        "steps": record.get("step"),
+        "minutes": round(record["seconds"] / 60, 2) if "seconds" in record else None,
+        "videos_seen": sum(record["seen"].values()) if "seen" in record else None,
+        "validation_accuracy": best.get("accuracy"),
+        "picked": int(picked),
+    }

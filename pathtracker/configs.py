@@ -1,0 +1,51 @@
+"""TOML files that users type, checked against a model, with messages that name the key at fault."""
+
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from pathtracker.errors import UserError
+
+
+class Section(BaseModel):
+    """A table in which an unknown key or a value of another type is a mistake."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+S = TypeVar("S", bound=Section)
+
+
+def read_config(path: Path, model: type[S]) -> S:
+    """Parse and check a TOML file."""
+    try:
+        return model.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it again with that encoding.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise UserError(f"{path}: {_explain(error, model)}") from None
+
+
+def _explain(error: ValidationError, model: type[Section]) -> str:
+    # A mistyped key is also a missing one, and of a union's complaints the deepest says most.
+    first = {"value_error": 0, "extra_forbidden": 1}
+    problem = min(error.errors(), key=lambda p: (first.get(p["type"], 2), -len(p["loc"])))
+    schema = model.model_json_schema()
+    known = [key for table in (schema, *schema.get("$defs", {}).values()) for key in table["properties"]]
+    if problem["type"] == "extra_forbidden":
+        key = str(problem["loc"][-1])
+        if key in known:
+            return f"{key} is in the wrong place. A key belongs to the last [table] above it."
+        near = get_close_matches(key.lower(), known, 1) or [" or ".join(schema["properties"])]
+        return f"unknown key {key!r}. Did you mean {near[0]}?"
+    name = ".".join(str(part) for part in problem["loc"] if part in known)
+    if problem["type"] == "missing":
+        return f"{name} is missing."
+    if problem["type"] == "value_error":
+        return str(problem["ctx"]["error"])
+    return f"{name} is {problem['input']!r}. {problem['msg'].replace('Input', 'It')}."

@@ -1,0 +1,242 @@
+import os
+import shutil
+import signal
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import baselines
+from baselines.sweeps import collect, estimate, hours, read_sweep, run_sweep
+from baselines.training import runs
+from baselines.training.interrupts import Interrupted
+from pathtracker import UserError, read_trials
+
+pytestmark = pytest.mark.usefixtures("workplace", "no_curve")
+
+GRID = """
+models = ["nets:tiny", "sort"]
+learning_rates = [1e-2, 1e-5]
+seeds = [0, 1]
+steps = 4
+batch_size = 8
+
+[[data]]
+train = { distractors = 2, frames = 8 }
+test = [{}, { distractors = 4 }]
+
+[videos]
+train = 16
+val = 30
+test = 6
+"""
+
+# Stand-ins that run an array's tasks through the very script that submitit writes.
+SBATCH = """#!/bin/bash
+cp "$1" submitted.sh
+echo >> submissions
+last=$(sed -n 's/^#SBATCH --array=0-\\([0-9]*\\).*/\\1/p' "$1")
+(
+    for task in $(seq 0 "$last"); do
+        SLURM_JOB_ID=7$task SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=$task bash submitted.sh
+    done
+    echo -e "JobID|State|NodeList\\n7_[0-$last]|COMPLETED|" > states
+) > cluster.log 2>&1 &
+echo "Submitted batch job 7"
+"""
+SRUN = """#!/bin/bash
+exec "${@:6}"
+"""
+
+
+def sweep_of(text=GRID):
+    Path("grid.toml").write_text(text)
+    return read_sweep("grid.toml")
+
+
+def test_the_command_trains_picks_by_validation_and_plots(cli):
+    sweep_of()
+    result = cli("sweep", "grid.toml", "--device", "cpu")
+    assert result.code == 0, result.err
+    found = [baselines.read_run(folder) for folder in Path("sweeps/grid/runs").glob("nets*")]
+    table = pd.DataFrame([{"run": run.name, "lr": run.settings["lr"], **run.best} for run in found])
+    means = table.groupby("lr")[["accuracy", "loss"]].mean()
+    rate = means.sort_values(["accuracy", "loss"], ascending=[False, True]).index[0]
+    trials = read_trials("sweeps/grid/trials.csv")
+    assert len(table) == 4 and set(trials["observer"]) == {"sort", *table["run"][table["lr"] == rate]}
+    assert trials.groupby(["observer", "condition"]).size().tolist() == [6] * 6
+    assert Path("sweeps/grid/report/accuracy.png").is_file() and "5 of 5 jobs are done" in result.out
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"), [("rate", ["1e-05-seed0", "1e-05-seed1"]), ("run", ["0.01-seed1"])]
+)
+def test_a_rate_is_picked_by_its_mean_and_a_run_by_itself(monkeypatch, rule, expected):
+    scores = iter([0.5, 0.8, 0.9, 0.7])
+
+    def validate(task, model):
+        return {"accuracy": next(scores), "loss": 1.0}
+
+    monkeypatch.setattr("baselines.training.classification.Classification.validate", validate)
+    sweep = sweep_of(f'pick = "{rule}"' + GRID.replace("steps = 4", "steps = 1").replace(', "sort"', ""))
+    run_sweep(sweep, device="cpu")
+    results = collect(sweep)
+    assert [name.split("-lr")[1] for name in results.runs["run"][results.runs["picked"] == 1]] == expected
+    assert (set(results.trials["observer"]) == {"nets:tiny"}) == (rule == "run")
+
+
+def test_a_stopped_sweep_has_partial_results_and_resumes():
+    sweep, started = sweep_of(), []
+
+    def stop_in_the_third_job(name):
+        return nullcontext(lambda event: name == sweep.jobs[2].name and signal.raise_signal(signal.SIGINT))
+
+    with pytest.raises(Interrupted):
+        run_sweep(sweep, device="cpu", watch=stop_in_the_third_job)
+    partial = collect(sweep)
+    assert partial.runs["status"].tolist() == ["finished"] * 2 + ["unfinished"] + ["not started"] * 2
+    assert set(partial.trials["run"]) == set(partial.runs["run"][:2])
+    run_sweep(sweep, device="cpu", say=started.append)
+    assert [line[:5] for line in started] == ["[3/5]", "[4/5]", "[5/5]"] and collect(sweep).left == 0
+
+
+@pytest.mark.parametrize(("old", "new"), [("steps = 4", "steps = 3"), ("train = 16", "train = 18")])
+def test_changed_settings_are_refused_until_overwrite(old, new):
+    one = GRID.replace("[0, 1]", "0").replace("[1e-2, 1e-5]", "1e-2")
+    run_sweep(sweep_of(one), device="cpu")
+    changed = sweep_of(one.replace(old, new))
+    for use in (run_sweep, collect):
+        with pytest.raises(UserError, match="--overwrite"):
+            use(changed)
+    run_sweep(changed, device="cpu", overwrite=True)
+    run = baselines.read_run(changed.jobs[1].folder)
+    assert new in (f"steps = {run.record['step']}", f"train = {run.record['data']['training']['videos']}")
+    assert collect(changed).left == 0
+
+
+def test_new_test_videos_are_scored_without_training_again():
+    one = GRID.replace("[0, 1]", "0").replace("[1e-2, 1e-5]", "1e-2")
+    run_sweep(sweep_of(one), device="cpu")
+    wider = sweep_of(one.replace("distractors = 4", "frames = 12"))
+    before = (wider.jobs[1].folder / "best.safetensors").stat().st_mtime_ns
+    run_sweep(wider, device="cpu")
+    assert set(collect(wider).trials["condition"]) == {"balanced-2d-8f", "balanced-2d-12f"}
+    assert (wider.jobs[1].folder / "best.safetensors").stat().st_mtime_ns == before
+
+
+def test_failed_diverged_and_busy_runs_do_not_stop_the_rest(small_data):
+    shutil.copytree(small_data, "mine")
+    sweep = sweep_of(
+        'models = ["nets:pair", "nets:plain"]\nlearning_rates = [1e36, 1e-3, 1e-4]\nsteps = 12\nbatch_size = 2\ndata = "mine"'
+    )
+    with runs.held(sweep.jobs[5].folder):
+        (sweep.folder / "sweep.json").write_text('{"format_version": 1}')
+        failures = run_sweep(sweep, device="cpu")
+    assert len(failures) == 3 and all("returned a tuple" in reason for reason in failures.values())
+    table = collect(sweep).runs.query("model == 'nets:plain'")
+    assert table["status"].tolist() == ["diverged", "finished", "not started"]
+    assert table["picked"].tolist() == [0, 1, 0]
+
+
+def test_a_dry_run_estimates_and_writes_nothing(cli, monkeypatch):
+    assert estimate(sweep_of(), "cpu")[0].most_hours > 0
+    monkeypatch.setattr(hours, "_seconds_per_frame", lambda *arguments: 1e-3)
+    (row,) = estimate(sweep_of(GRID.replace("steps = 4", "")), "cpu")
+    epoch = 16 * 8 * 1e-3 * hours.VALIDATION_ALLOWANCE / 3600
+    assert (row.runs, row.least_hours, row.most_hours) == pytest.approx(
+        (4, 4 * 201 * epoch, 4 * 2000 * epoch)
+    )
+    paper, quick = (cli("sweep", name, "--dry-run").out for name in ("paper", "quick"))
+    assert "360 runs left" in paper and "picks on its 20,000 test videos" in paper
+    assert "12 runs left: about 0.80 hours" in quick and not Path("sweeps").exists()
+
+
+def test_the_paper_preset_is_figure_3():
+    sweep = read_sweep("paper")
+    tests = {wanted.settings.condition for wanted in sweep.generated.values() if wanted.split == "test"}
+    assert tests == {f"original-{dots}d-{frames}f" for dots in (1, 15, 26) for frames in (32, 64)}
+    assert {job.options.lr for job in sweep.jobs if job.options} == {1e-2, 1e-3, 3e-4, 1e-4, 1e-5}
+    assert {job.options.recipe for job in sweep.jobs if job.options} == {"paper"}
+    assert len({job.model for job in sweep.jobs}) == 13
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("seeds =", "sedes =", "Did you mean seeds"),
+        ("test = 6", "test = 6\nminutes = 3", "minutes is in the wrong place"),
+        ("frames = 8", "frame = 8", "Did you mean frames"),
+        ("frames = 8", 'frames = "8"', "frames is '8'"),
+        ("frames = 8", "frames = 2", "frames must be"),
+        ("[0, 1]", "[0, 0]", "twice"),
+        ("[0, 1]", "[]", "seeds is"),
+        ("nets:tiny", "int-smal", "Did you mean int-small"),
+        ("steps = 4", "steps = 4\nminutes = 1", "not both"),
+        ("steps = 4", "steps = four", "not valid TOML"),
+        ("steps = 4", "format_version = 2\nnovelty = 1", "Upgrade"),
+        ("{ distractors = 2, frames = 8 }", '"absent"', "does not exist"),
+    ],
+)
+def test_mistakes_in_the_file_are_named(old, new, message):
+    with pytest.raises(UserError, match=f"grid.toml.*{message}"):
+        sweep_of(GRID.replace(old, new))
+
+
+def test_a_file_from_windows_reads_the_same():
+    clean = sweep_of()
+    Path("grid.toml").write_bytes(GRID.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert read_sweep("grid.toml") == clean
+
+
+def test_a_folder_of_other_files_is_left_alone(workplace):
+    sweep_of()
+    with pytest.raises(UserError, match="not a sweep"):
+        run_sweep(read_sweep("grid.toml", workplace))
+
+
+@pytest.fixture
+def cluster(workplace, monkeypatch):
+    pytest.importorskip("submitit")
+
+    def install(**scripts):
+        for name, text in scripts.items():
+            (workplace / "bin" / name).write_text(text)
+            (workplace / "bin" / name).chmod(0o755)
+
+    (workplace / "bin").mkdir()
+    monkeypatch.setenv("PATH", f"{workplace / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setattr("baselines.sweeps.slurm.SECONDS_BETWEEN_LOOKS", 0.2)
+    install(sbatch=SBATCH, srun=SRUN, sacct="#!/bin/bash\ncat states 2> /dev/null || true\n")
+    yield install
+    sys.modules["submitit"].SlurmJob.watcher.clear()
+
+
+def test_slurm_gets_an_array_of_the_jobs_that_are_left(cluster):
+    text = (
+        GRID.replace("[0, 1]", "0").replace("[1e-2, 1e-5]", "1e-2") + '[slurm]\npartition = "gpu"\ntime = 90'
+    )
+    sweep = sweep_of(text)
+    assert run_sweep(sweep, device="cpu") == {} and collect(sweep).left == 0
+    script = Path("submitted.sh").read_text()
+    assert all(f"#SBATCH --{line}" in script for line in ("partition=gpu", "time=90", "gpus-per-node=1"))
+    run_sweep(sweep)
+    assert Path("submissions").read_text() == "\n"
+    with pytest.raises(UserError, match="partitoin"):
+        run_sweep(sweep_of(text.replace("partition", "partitoin")))
+
+
+def test_jobs_that_are_still_queued_are_not_submitted_again(cluster):
+    queued = "#!/bin/bash\necho 'JobID|State|NodeList'\necho '7_[0-4]|PENDING|'\n"
+    cluster(sbatch="#!/bin/bash\necho >> submissions\necho 'Submitted batch job 7'\n", sacct=queued)
+
+    def stop_waiting(line):
+        if "in the queue" in line:
+            raise KeyboardInterrupt(line)
+
+    for submitted in (5, 0):
+        with pytest.raises(KeyboardInterrupt, match=f"Submitted {submitted} jobs; 5 are in the queue"):
+            run_sweep(sweep_of(), slurm=True, say=stop_waiting)
+    assert Path("submissions").read_text() == "\n"
