@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pathtracker.balanced import balanced_tracks
+from pathtracker.errors import UserError
 from pathtracker.motion import uniform
 from pathtracker.original import original_tracks
 from pathtracker.render import Pixels, find_markers, render, video_id
@@ -47,6 +48,8 @@ class Videos:
     @classmethod
     def from_pixels(cls, videos: Pixels, labels: NDArray[np.integer]) -> "Videos":
         """Videos made elsewhere: the markers are read from the pixels, and there are no tracks."""
+        if not np.isin(labels, (0, 1)).all():
+            raise UserError("Labels must be 0 or 1.")
         return cls(videos, np.asarray(labels, np.uint8), _ids(videos), *find_markers(videos))
 
 

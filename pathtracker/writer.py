@@ -1,6 +1,7 @@
 """Writing dataset files."""
 
-import errno
+import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
@@ -59,8 +60,6 @@ def _pack_videos(batch: Videos) -> _Packed:
             f"Expected one uint8 video of shape (frames, {SIZE}, {SIZE}, 3) per label, "
             f"not {videos.dtype} {videos.shape} for {len(batch.labels)} labels."
         )
-    if not np.isin(batch.labels, (0, 1)).all():
-        raise UserError("Labels must be 0 or 1.")
     columns = {name: array for name, array in vars(batch).items() if name != "videos" and array is not None}
     columns["ids"] = np.asarray(batch.ids, "S17")
     return _Packed(videos.shape[1], [_deflate(video) for video in videos], columns)
@@ -89,9 +88,8 @@ def _new_file(partial: Path, path: PathLike) -> Iterator[h5py.File]:
     except BaseException as error:
         with suppress(Exception):
             file.close()
-        for code, cause in ((errno.ENOSPC, "disk is full"), (errno.EDQUOT, "disk quota is used up")):
-            if f"errno = {code}," in str(error):
-                raise OSError(code, f"Could not write {path}: the {cause}") from error
+        if found := re.search(r"errno = (\d+)", str(error)):  # HDF5 buries the cause in a long report.
+            raise OSError(int(found[1]), f"Could not write {path}: {os.strerror(int(found[1]))}") from error
         raise
 
 

@@ -3,7 +3,9 @@
 Modules import their heavy dependencies inside their functions, so that `--help` is quick.
 """
 
+import _thread
 import sys
+import threading
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
@@ -59,9 +61,18 @@ def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
     return app
 
 
+def _repeat_lost_interrupt(event: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that lands in a finaliser, and h5py runs thousands of those a second."""
+    if event.exc_type is KeyboardInterrupt:
+        threading.Timer(0.01, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(event)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command. Always ends in SystemExit."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments, sys.unraisablehook = sys.argv[1:], _repeat_lost_interrupt
     try:
         build_app(arguments)(list(arguments), prog_name="pathtracker")
     except (UserError, OSError) as error:

@@ -1,9 +1,12 @@
 """Options and terminal output that the commands share."""
 
+import os
 import shlex
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,7 +16,10 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing r
 
 def command_line(*words: object) -> str:
     """A `pathtracker` command, quoted so that it can be pasted into a shell."""
-    return shlex.join(["pathtracker", *map(str, words)])
+    program = Path(sys.argv[0])
+    # After `make demo` the environment is not activated, so the bare name would not be found.
+    by_path = program.stem == "pathtracker" and not shutil.which("pathtracker")
+    return shlex.join([os.fspath(program) if by_path else "pathtracker", *map(str, words)])
 
 
 def suggest(*words: object) -> None:

@@ -1,5 +1,6 @@
 """`pathtracker generate`"""
 
+import signal
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -51,6 +52,7 @@ def command(
     from pathtracker.preview import write_preview
     from pathtracker.writer import split_paths, write_splits
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwind as on Ctrl-C, and so tidy up.
     for folder in folders:  # Before any work, so that a preset does not stop halfway.
         split_paths(folder, overwrite)
         refuse_overwrite(folder / "preview.gif", overwrite)
