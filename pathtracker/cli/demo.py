@@ -1,0 +1,62 @@
+"""`pathtracker demo`"""
+
+import io
+import itertools
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pathtracker.cli import build_app
+from pathtracker.cli.common import Overwrite, command_line
+from pathtracker.files import refuse_overwrite
+
+FOLDER = "pathtracker-demo"
+MODELS = ("int-small", "sort", "kalman")
+
+
+def _unused_folder() -> Path:
+    """An earlier demo's folder may hold the user's own answers, so a new demo gets a new one."""
+    names = itertools.chain([FOLDER], (f"{FOLDER}-{number}" for number in itertools.count(2)))
+    return next(Path(name) for name in names if not Path(name).exists())
+
+
+def _run(*words: object) -> None:
+    """Run a command as if typed. Its advice on what to run next is left out: the demo does that itself."""
+    print(f"\n$ {command_line(*words)}", flush=True)
+    arguments = list(map(str, words))
+    with redirect_stdout(io.StringIO()) as said:
+        status = build_app(arguments)(arguments, prog_name="pathtracker", standalone_mode=False)
+    print(*(line for line in said.getvalue().splitlines() if not line.startswith("Next")), sep="\n")
+    if status:
+        raise typer.Exit(status)
+
+
+def command(
+    out: Annotated[Path | None, typer.Option(help="Folder to write.", show_default=FOLDER)] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Run the whole workflow at a small size, with simulated participants and a trained InT."""
+    out = out or _unused_folder()
+    refuse_overwrite(out, overwrite)
+    replace = ["--overwrite"] if overwrite else []
+    data, study, report = out / "data", out / "study", out / "report"
+    tables = [out / f"{name}.csv" for name in ("shortcuts", *MODELS)]
+
+    _run("generate", "--frames", 32, "--train", 4000, "--val", 1000, "--test", 1000, "--out", data, *replace)
+    _run("experiment", "init", study, "--preset", "pilot", *replace)
+    _run("experiment", "simulate", study, *replace)
+    _run("experiment", "export", study, *replace)
+    _run("audit", study, "--train", data, "--out", tables[0], *replace)
+    for model, table in zip(MODELS, tables[1:], strict=True):
+        _run("evaluate", model, study, "--out", table, *replace)
+    _run("analyze", study, *tables, "--out", report, *replace)
+
+    print(f"\nThe report, whose participants are simulated: {(report / 'report.html').absolute()}")
+    print("\nTo take the experiment yourself (3 minutes), open the address that this prints:")
+    print(f"  {command_line('experiment', 'serve', study)}")
+    print("Then stop it with Ctrl-C, and see your own answers against the models':")
+    print(f"  {command_line('analyze', study, *tables, '--out', out / 'my-report')}")
+    print("To train an InT of your own (10 minutes):")
+    print(f"  {command_line('train', 'int-small', '--data', data)}")
