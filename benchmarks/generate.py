@@ -62,7 +62,8 @@ def main() -> None:
             plain, limit = baseline_rates(settings, Path(folder, "plain.h5"))
             print(
                 f"{settings.condition}, {sum(counts):,} videos: {seconds:.1f} s, {rate:,.0f} a second, "
-                f"{rate / plain:.1f}× h5py ({plain:,.0f}), {rate / limit:.0%} of deflating alone, {megabytes:.0f} MB"
+                f"{rate / plain:.1f}× h5py ({plain:,.0f}), {rate / limit:.0%} of deflating alone, "
+                f"{megabytes:.0f} MB"
             )
 
 

@@ -57,7 +57,8 @@ class Dataset:
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
         self._location = self.path.absolute()
-        self._handle: tuple[int, h5py.File, h5py.Dataset] | None = None
+        self._handle: tuple[int, h5py.File] | None = None
+        self._videos_of: tuple[h5py.File, h5py.Dataset] | None = None
         try:
             self.attrs: dict[str, Any] = {name: _plain(value) for name, value in self._file.attrs.items()}
             self._check_format()
@@ -88,20 +89,19 @@ class Dataset:
         only_deflated = videos.id.get_create_plist().get_nfilters() == 1 and videos.compression == "gzip"
         self._inflates_itself = only_deflated and videos.chunks == (1, *videos.shape[1:])
 
-    def _open(self) -> tuple[int, h5py.File, h5py.Dataset]:
-        # An HDF5 handle does not survive a fork, so each process opens its own.
-        if self._handle is None or self._handle[0] != os.getpid():
-            file = h5py.File(self._location, "r", locking=False)
-            self._handle = (os.getpid(), file, file["videos"])
-        return self._handle
-
     @property
     def _file(self) -> h5py.File:
-        return self._open()[1]
+        # An HDF5 handle does not survive a fork, so each process opens its own.
+        if self._handle is None or self._handle[0] != os.getpid():
+            self._handle = (os.getpid(), h5py.File(self._location, "r", locking=False))
+        return self._handle[1]
 
     @property
     def _videos(self) -> h5py.Dataset:
-        return self._open()[2]
+        file = self._file
+        if self._videos_of is None or self._videos_of[0] is not file:  # A look-up costs as much as a read.
+            self._videos_of = (file, file["videos"])
+        return self._videos_of[1]
 
     def close(self) -> None:
         if self._handle:
@@ -115,7 +115,7 @@ class Dataset:
         self.close()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_handle": None}
+        return {**vars(self), "_handle": None, "_videos_of": None}
 
     def __repr__(self) -> str:
         return f"Dataset({str(self.path)!r}: {len(self):,} videos, {self.condition})"

@@ -11,7 +11,7 @@ from pathtracker.settings import Settings
 LADDER = ((1, 8), (3, 10), (5, 13), (7, 16), (9, 20), (11, 24), (13, 28), (14, 32), (14, 48))
 """(distractors, frames) of the stages before the dataset's own condition."""
 PROMOTION_ACCURACY = 0.8
-LAST_STAGE_BY = 0.8
+LAST_STAGE_BY = 0.5
 """The progress at which a network that is still on the ladder moves to the dataset's own condition."""
 MEMORY_VIDEOS = 200
 """The half-life of the running accuracy."""
