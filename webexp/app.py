@@ -12,8 +12,8 @@ from markdown_it import MarkdownIt
 from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
+from pathtracker.configs import Section
 from webexp import recruiters, schedule
-from webexp.config import Section
 from webexp.messages import MAX_BYTES, Answer, Consent, Device, Entry, Refusal, Showing
 from webexp.protocol import Experiment
 from webexp.status import study_status
@@ -49,7 +49,7 @@ def create_app(experiment: Experiment, preview: Experiment | None = None) -> Fla
 
     @app.after_request
     def protect(response: Response) -> Response:
-        response.headers.update(HEADERS)
+        response.headers.extend(HEADERS)
         return response
 
     app.register_error_handler(Refusal, lambda error: _refuse(error.status, error.reason, str(error)))

@@ -67,7 +67,7 @@ def _describe(stimuli: Stimuli, group: Group) -> list[object]:
     config, datasets = stimuli.study.config, [stimuli.datasets[file] for file in group.test]
     tests = [source for source in sources(config, group) if source.phase == "test"]
     videos = sum(
-        source.pool or len(stimuli.order[source.file, label]) for source in tests for label in LABELS
+        len(stimuli.order[source.file, label][: source.pool]) for source in tests for label in LABELS
     )
     viewers = f"{group.people * config.test.trials / videos:.3g}" if tests[0].pool else "1"
     minutes = Schedule(config).minutes(mean(dataset.frames for dataset in datasets))

@@ -1,14 +1,10 @@
-"""What `study.toml` may say, and messages that name what is wrong with it."""
+"""What `study.toml` may say."""
 
-import tomllib
-from difflib import get_close_matches
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
-from pydantic_core import ErrorDetails
+from pydantic import BeforeValidator, Field, model_validator
 
-from pathtracker.errors import UserError
+from pathtracker.configs import Section
 
 FORMAT_VERSION = 1
 
@@ -33,10 +29,6 @@ Milliseconds = Annotated[int, Field(ge=0, le=60_000)]
 Code = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
 
 
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
-
-
 class Group(Section):
     name: str = Field(min_length=1)
     people: int = Field(ge=1, le=100_000)
@@ -59,7 +51,9 @@ class Practice(Section):
     @model_validator(mode="after")
     def _reachable(self) -> Self:
         if self.min_correct > self.trials:
-            raise ValueError(f"min_correct is {self.min_correct}, but a round has only {self.trials} trials")
+            raise ValueError(
+                f"practice.min_correct is {self.min_correct}, but a round has only {self.trials} trials"
+            )
         return self
 
 
@@ -107,6 +101,13 @@ class Config(Section):
     exclusion: Exclusion = Exclusion()
     recruitment: Recruitment
 
+    @model_validator(mode="before")
+    @classmethod
+    def _is_not_newer(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(version := values.get("format_version"), int) and version > FORMAT_VERSION:
+            raise ValueError(f"format {version} is newer than this version reads. Upgrade pathtracker.")
+        return values
+
     @model_validator(mode="after")
     def _groups_are_complete(self) -> Self:
         names = [group.name for group in self.groups]
@@ -135,60 +136,3 @@ class Config(Section):
                 f"{prefix}.{key}": value for key, value in section.model_dump(exclude={"people"}).items()
             }
         return flat
-
-
-_SECTIONS: dict[str, type[Section]] = {
-    "": Config,
-    "groups": Group,
-    "test": Test,
-    "practice": Practice,
-    "catch": Catch,
-    "playback": Playback,
-    "exclusion": Exclusion,
-    "recruitment": Recruitment,
-}
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text. Save it again with that encoding.") from None
-
-
-def parse_config(text: str, source: object) -> Config:
-    try:
-        values = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{source} is not valid TOML: {error}") from None
-    version = values.get("format_version")
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise UserError(f"{source} has format {version}, newer than this version reads. Upgrade pathtracker.")
-    try:
-        return Config.model_validate(values)
-    except ValidationError as error:
-        # A mistyped key is also a missing one, and the first of the two explains more.
-        first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-        raise UserError(f"{source}: {_explain(first)}") from None
-
-
-def _explain(problem: ErrorDetails) -> str:
-    keys = [part for part in problem["loc"] if isinstance(part, str)]
-    if problem["type"] == "extra_forbidden":
-        return _unknown_key("".join(keys[:-1]), keys[-1])
-    name = ".".join(keys[:2])
-    if problem["type"] == "missing":
-        return f"{name} is missing."
-    if problem["type"] == "value_error":
-        return f"{name + ': ' if name else ''}{problem['ctx']['error']}."
-    return f"{name} is {problem['input']!r}. {problem['msg'].replace('Input', 'It')}."
-
-
-def _unknown_key(section: str, key: str) -> str:
-    message = f"unknown key {key!r}" + (f" in [{section}]." if section else ".")
-    known = list(_SECTIONS[section].model_fields)
-    if homes := [name for name, model in _SECTIONS.items() if key in model.model_fields]:
-        return f"{message} It belongs {f'in [{homes[0]}]' if homes[0] else 'at the top of the file'}."
-    if close := get_close_matches(key.lower(), known, n=1):
-        return f"{message} Did you mean {close[0]!r}?"
-    return f"{message} The keys are: {', '.join(known)}."

@@ -5,7 +5,6 @@ import math
 import secrets
 import shutil
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +13,7 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from pathtracker.configs import read_config
 from pathtracker.dataset import open_dataset, resolve
 from pathtracker.errors import UserError
 from pathtracker.files import PathLike, refuse_overwrite
@@ -21,7 +21,7 @@ from pathtracker.generator import Videos, draw_scenes
 from pathtracker.scenes import Scenes
 from pathtracker.settings import Settings, whole_number
 from pathtracker.writer import write_dataset, write_videos
-from webexp.config import Config, Group, parse_config
+from webexp.config import Config, Group
 from webexp.design import is_locked
 from webexp.presets import Preset, find_preset
 from webexp.stimuli import LABELS, Stimuli, sources
@@ -77,17 +77,19 @@ def init_study(
         for settings in [Settings(count, length, plan.design, seed=seed)]
     ]
     texts = _starter_files(plan, _groups(tests, plan), seed, recruiter.lower())
-    config = parse_config(texts["study.toml"], "The new study")
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".new-", dir=folder) as scratch:
-        new = Study(Path(scratch), config)
+        for name, text in texts.items():
+            Path(scratch, name).parent.mkdir(exist_ok=True)
+            Path(scratch, name).write_text(text, encoding="utf-8")
+        try:
+            new = Study(Path(scratch), read_config(Path(scratch, "study.toml"), Config))
+        except UserError as error:
+            raise UserError(str(error).removeprefix(f"{Path(scratch, 'study.toml')}: ")) from None
         _write_stimuli(new, {test.name: test for test in tests}, advance)
-        with closing(Stimuli(new)):
-            for name, text in texts.items():
-                (new.folder / name).parent.mkdir(exist_ok=True)
-                (new.folder / name).write_text(text, encoding="utf-8")
+        Stimuli(new).close()  # which checks that the user's own files are large enough
         _move_in(new.folder, folder)
-    return Study(folder, config)
+    return Study(folder, new.config)
 
 
 def _refuse_replacing(folder: Path, overwrite: bool) -> None:

@@ -67,6 +67,8 @@ def export_study(folder: PathLike, out: PathLike | None = None, *, overwrite: bo
             described = {"kind": kind} | methods(records, people)
         for path, table in (tables | {path: _recruiter_ids(people) for path in payment}).items():
             write_csv(table, path)
+        for path in payment:
+            path.chmod(0o600)
         with written_aside(settings) as partial:
             partial.write_text(json.dumps(described, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
     return written

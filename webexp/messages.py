@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from webexp.config import Section
+from pathtracker.configs import Section
 
 MAX_BYTES = 8192
 

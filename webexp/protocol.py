@@ -59,16 +59,15 @@ class Experiment:
                 "entered, last_seen) VALUES (?, ?, ?, ?, ?, ?)",
                 [self._pseudonym(id_), id_, entry.study, entry.session, now, now],
             ).lastrowid
-        resumed = known is not None and known["status"] != "finished"
         db.execute(
             "INSERT OR IGNORE INTO tokens VALUES (?, ?, ?, ?)",
-            [secrets.token_urlsafe(24), entry.visit, participant, resumed],
+            [secrets.token_urlsafe(24), entry.visit, participant, known is not None],
         )
         token, resumed = db.execute(
             "SELECT token, resumed FROM tokens WHERE participant = ? AND visit = ?",
             [participant, entry.visit],
         ).fetchone()
-        if resumed:
+        if resumed and known["status"] != "finished":
             self._update(db, participant, resumed=True)
         return {"token": token} | self.state(db, token)
 
@@ -85,7 +84,8 @@ class Experiment:
         settings = self.config.recruitment
         return {
             "stage": status,
-            "observer": person["observer"],
+            # An id can be guessed, and the pseudonym would lead from it to published answers.
+            "observer": None if person["by_id_alone"] else person["observer"],
             "code": recruiters.codes(settings).get(status),
             "return_url": recruiters.return_url(settings, status, person["recruiter_id"]),
         }

@@ -9,7 +9,8 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from urllib.parse import urlsplit
 
 from flask import Flask
-from waitress.server import create_server
+from waitress.channel import HTTPChannel
+from waitress.server import BaseWSGIServer, create_server
 
 from pathtracker.errors import UserError
 from pathtracker.files import PathLike
@@ -21,6 +22,13 @@ from webexp.study import Study
 
 CONNECTIONS = 4000  # a browser opens up to six while the page loads
 THREADS = 8
+
+
+class _Channel(HTTPChannel):
+    def writable(self) -> bool:
+        """A worker sends its own reply. Offering to help makes the main loop spin, and starve that worker."""
+        serving = self.requests and self.total_outbufs_len < self.adj.outbuf_high_watermark
+        return not serving and (self.total_outbufs_len or self.will_close or self.close_when_flushed)
 
 
 @contextmanager
@@ -44,10 +52,12 @@ def serve(
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sockets: dict[int, object] = {}
     with open_app(study) as app:
         try:
             server = create_server(
                 app,
+                map=sockets,
                 host=host,
                 port=port,
                 threads=THREADS,
@@ -61,10 +71,14 @@ def serve(
             raise UserError(
                 f"Cannot listen on {host}:{port}: {error}. Try another --host or --port."
             ) from None
+        # A name such as localhost may stand for several addresses.
+        listeners = [socket for socket in sockets.values() if isinstance(socket, BaseWSGIServer)]
+        for listener in listeners:
+            listener.channel_class = _Channel
         with closing(server), suppress(KeyboardInterrupt):
             if ready:
                 name = {"0.0.0.0": "127.0.0.1"}.get(host, f"[{host}]" if ":" in host else host)
-                ready(f"http://{name}:{getattr(server, 'effective_port', port)}/")
+                ready(f"http://{name}:{listeners[0].effective_port}/")
             server.run()
 
 

@@ -22,7 +22,7 @@ class Source:
     phase: str
     file: str
     each: int  # videos for each person
-    pool: int | None  # how many are in use; None for all, when no video is shown twice
+    pool: int | None  # the most that are in use; None for all, when no video is shown twice
     needed: int  # the fewest with which the group can fill
 
 
@@ -33,8 +33,9 @@ def pool_size(people: int, each: int, viewers: int | str) -> int:
 
 def sources(config: Config, group: Group) -> list[Source]:
     each = config.test.trials // (2 * len(group.test))
-    needed = pool_size(group.people, each, config.test.viewers_per_video)
-    pool = None if config.test.viewers_per_video == 1 else needed
+    size = pool_size(group.people, each, config.test.viewers_per_video)
+    # A shared pool that is smaller than planned, as after raising a quota, only means more viewers per video.
+    pool, needed = (None, size) if config.test.viewers_per_video == 1 else (size, each)
     found = [Source("test", file, each, pool, needed) for file in group.test]
     for phase, file, count in (
         ("practice", group.practice, config.practice.trials * config.practice.rounds // 2),

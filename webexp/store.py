@@ -3,7 +3,6 @@
 import json
 import sqlite3
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
@@ -15,6 +14,7 @@ from pathtracker.errors import UserError
 from webexp.config import FORMAT_VERSION
 
 Result = TypeVar("Result")
+_Job = tuple[Callable[[sqlite3.Connection], Any], Future[Any]]
 
 
 def connect(path: Path) -> sqlite3.Connection:
@@ -65,31 +65,41 @@ class Store:
         self._db = connect(path)
         if not durable:
             self._db.execute("PRAGMA synchronous = NORMAL")
-        self._lock = threading.Lock()
-        self._waiting: deque[tuple[Callable[[sqlite3.Connection], Any], Future[Any]]] = deque()
+        self._turn = threading.Condition()
+        self._busy = False
+        self._waiting: list[_Job] = []
 
     def close(self) -> None:
-        with self._lock:
+        with self._turn:
+            self._turn.wait_for(lambda: not self._busy)
             self._db.close()
 
     def run(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
         outcome: Future[Result] = Future()
-        self._waiting.append((work, outcome))
-        with self._lock:
-            if not outcome.done():
-                self._commit_waiting()
+        with self._turn:
+            self._waiting.append((work, outcome))
+            self._turn.wait_for(lambda: outcome.done() or not self._busy)
+            if outcome.done():
+                return outcome.result()
+            batch, self._waiting, self._busy = self._waiting, [], True
+        try:
+            self._commit(batch)
+        finally:
+            with self._turn:
+                self._busy = False
+                self._turn.notify_all()
         return outcome.result()
 
-    def _commit_waiting(self) -> None:
-        batch = [self._waiting.popleft() for _ in range(len(self._waiting))]
+    def _commit(self, batch: list[_Job]) -> None:
         try:
             self._db.execute("BEGIN IMMEDIATE")
             results = [self._attempt(work) for work, _ in batch]
             self._db.execute("COMMIT")
-        except sqlite3.Error as failure:
-            results = [(None, failure)] * len(batch)
-        finally:
+        except BaseException as failure:
+            for _, outcome in batch:
+                outcome.set_exception(failure)
             self._db.rollback()
+            raise
         for (_, outcome), (result, error) in zip(batch, results, strict=True):
             if error is None:
                 outcome.set_result(result)

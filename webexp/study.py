@@ -9,9 +9,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from pathtracker.configs import read_config
 from pathtracker.errors import UserError
 from pathtracker.files import PathLike
-from webexp.config import Config, parse_config, read_text
+from webexp.config import Config
 from webexp.recruiters import check_recruitment
 
 # Each audience has a database of its own, so that their answers cannot mix.
@@ -34,7 +35,7 @@ class Study:
             raise UserError(
                 f"{folder} is not a study: it has no study.toml. Make one with `pathtracker experiment init`."
             )
-        config = parse_config(read_text(path), path)
+        config = read_config(path, Config)
         check_recruitment(config.recruitment)
         return cls(folder, config)
 
@@ -58,7 +59,10 @@ class Study:
         texts = {}
         for name in TEXTS:
             path = self.folder / "texts" / f"{name}.md"
-            texts[name] = read_text(path) if path.is_file() else ""
+            try:
+                texts[name] = path.read_text(encoding="utf-8-sig") if path.is_file() else ""
+            except UnicodeDecodeError:
+                raise UserError(f"{path} is not UTF-8 text. Save it again with that encoding.") from None
             if not texts[name].strip():
                 raise UserError(f"{path} is missing or empty.")
         return texts

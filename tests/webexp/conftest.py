@@ -204,9 +204,9 @@ def program():
 
     def find(*names):
         path = os.pathsep.join([os.environ["PATH"], "/usr/sbin"])
-        for name in names:
-            if found := shutil.which(name, path=path):
-                return found
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on PATH")
+        found = [place for name in names if (place := shutil.which(name, path=path))]
+        if not found:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on PATH")
+        return found[0]
 
     return find

@@ -133,7 +133,8 @@ def test_an_id_alone_only_resumes_and_is_flagged(site):
 
 def test_someone_who_returns_sees_the_code_again(site):
     code = site.person("a").start().finish().state["code"]
-    assert site.person("a").start().state["code"] == code
+    again = site.person("a").start().state
+    assert again["code"] == code and again["observer"] is None
     assert webexp.participant_table(site.folder)["flag_resumed"].tolist() == [0]
 
 

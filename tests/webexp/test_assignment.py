@@ -47,6 +47,16 @@ def test_one_set_for_everyone_survives_a_raised_quota(site, edit, open_site):
     assert {video.id for video in first.seen} == {video.id for video in second.seen}
 
 
+def test_a_raised_quota_adds_viewers_to_the_same_videos(make_study, open_site, edit):
+    folder = make_study(people=4, viewers=2)
+    edit(folder, {"groups.people": 6})
+    assert webexp.check_study(folder).groups.rows[0][3:5] == [8, "3"]
+    site = open_site(folder)
+    for name in "abcdef":
+        site.person(name).start().finish()
+    assert answered(folder)["stimulus"].value_counts().tolist() == [3] * 8
+
+
 def test_a_time_out_frees_the_place_but_not_the_videos_shown(make_study, open_site, sql):
     folder = make_study(people=1, trials=8, viewers=1)
     site = open_site(folder)

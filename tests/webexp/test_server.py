@@ -1,6 +1,8 @@
 """The real server process, and the store under many threads."""
 
 import http.client
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -19,6 +21,25 @@ def test_serving_imports_no_torch_and_stops_cleanly(make_study, serve, tmp_path)
     assert server.process.wait() == 0 and "experiment export" in server.process.stdout.read()
     imported = {line.split("|")[-1].strip() for line in (tmp_path / "log").read_text().splitlines()}
     assert "flask" in imported and not imported & {"torch", "numba", "pandas"}
+
+
+def test_a_video_larger_than_the_sockets_buffer_arrives_whole(make_study, serve):
+    server = serve(make_study(frames=[512], distractors=[1]))
+    assert server.person("a").start().answer().seen[0].pixels.shape == (512, 32, 32, 3)
+
+
+def test_the_packages_named_in_the_hosting_guide_are_enough(site):
+    site.person("a").start().answer()
+    script = f"""
+import sys
+sys.modules.update(dict.fromkeys("torch scipy numba matplotlib sklearn statsmodels imageio PIL".split()))
+import webexp
+from pathtracker.cli import build_app
+build_app(["experiment"]), webexp.serve, webexp.write_recipe
+for work in (webexp.check_study, webexp.study_status, webexp.export_study, webexp.back_up):
+    work({str(site.folder)!r})
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
 def test_a_taken_port_gets_a_message(make_study, serve, cli):

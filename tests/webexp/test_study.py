@@ -81,10 +81,10 @@ def test_a_video_that_is_in_a_dataset_twice_counts_once(make_study, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("frame_rate =", "framerate =", "unknown key 'framerate' in [playback]. Did you mean 'frame_rate'?"),
-        ("people = 4", "peple = 4", "unknown key 'peple' in [groups]. Did you mean 'people'?"),
-        ("[playback]", "[Playback]", "unknown key 'Playback'. Did you mean 'playback'?"),
-        ("rest_every = 16", "frame_rate = 20", "It belongs in [playback]"),
+        ("frame_rate =", "framerate =", "unknown key 'framerate'. Did you mean frame_rate?"),
+        ("people = 4", "peple = 4", "unknown key 'peple'. Did you mean people?"),
+        ("[playback]", "[Playback]", "unknown key 'Playback'. Did you mean playback?"),
+        ("rest_every = 16", "frame_rate = 20", "frame_rate is in the wrong place"),
         ("frame_rate = 15", 'frame_rate = "fast"', "playback.frame_rate is 'fast'"),
         ("frame_rate = 15", "frame_rate = 0", "playback.frame_rate is 0"),
         ("frame_rate = 15", "frame_rate = 7,5", "is not valid TOML"),

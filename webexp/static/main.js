@@ -35,6 +35,7 @@ async function introduce(trial) {
 function leave({ stage, code, return_url, observer }) {
   const section = show(stage, { observer });
   section.querySelector(".code").hidden = !code;
+  section.querySelector(".hint")?.toggleAttribute("hidden", !observer);
   section.querySelector("output").textContent = code;
   Object.assign(section.querySelector("a"), { hidden: !return_url, href: return_url ?? "" });
   return choice(section);

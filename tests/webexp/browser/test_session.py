@@ -24,8 +24,11 @@ def test_from_prolific_to_the_completion_code(server, visit, sql):
     example = tab.sees("instructions").locator("canvas")
     first = example.evaluate("canvas => canvas.toDataURL()")
     tab.page.wait_for_function("first => document.querySelector('canvas').toDataURL() !== first", arg=first)
-    tab.page.evaluate("""() => new MutationObserver(([{ target }]) => (window.steps ??= []).push(target.dataset.step))
-        .observe(document.getElementById("trial"), { attributeFilter: ["data-step"] })""")
+    tab.page.evaluate("""() => {
+        const note = ([{ target }]) => (window.steps ??= []).push(target.dataset.step);
+        const trial = document.getElementById("trial");
+        new MutationObserver(note).observe(trial, { attributeFilter: ["data-step"] });
+    }""")
     tab.go_on("instructions")
     for position, screen in enumerate([None, "test", None, "rest", None, "debrief"]):
         tab.answer(position, position % 2)
