@@ -93,6 +93,11 @@ MODELS: dict[str, ModelSpec] = {
     "int-no-kappa": _int("InT without multiplicative excitation (kappa = 0)", lesion="kappa"),
     "int-no-gamma": _int("InT without additive excitation (gamma = 0)", lesion="gamma"),
     "convgru": ModelSpec("Convolutional GRU (64 channels, 7x7)", _builder("convgru:ConvGRU"), recurrent=True),
+    "convgru-paper-readout": ModelSpec(
+        "Convolutional GRU with the paper's read-out",
+        _builder("convgru:ConvGRU", readout="paper"),
+        recurrent=True,
+    ),
     **_video_resnets("r3d", "R3D", "18-layer ResNet of 3D convolutions"),
     "r3d-no-stride": ModelSpec(
         "R3D at a quarter of the width that never downsamples", _builder("resnets:no_stride")

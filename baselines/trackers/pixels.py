@@ -1,19 +1,21 @@
 """What a tracker reads from a video, and running one over many videos."""
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from pathtracker.errors import UserError
 from pathtracker.render import dot_mask, find_markers
 from pathtracker.settings import SIZE
+from pathtracker.threads import map_ahead, usable_cores
 
 MOST_DOTS = 256
 """Matching takes more than linear time in the dots, and a frame this full is no PathTracker video."""
 PIECE = 16  # Videos that a thread takes at a time.
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ def sightings(videos: np.ndarray) -> list[Sighting]:
     return [Sighting(*parts) for parts in zip(lit, *find_markers(videos), strict=True)]
 
 
-def score_each(videos: np.ndarray, score: Callable[[Sighting], float]) -> np.ndarray:
+def score_each(videos: np.ndarray, score: Callable[[Sighting], Result]) -> list[Result]:
     """`score` for each of uint8 `videos` (N, T, 32, 32, 3), on every core."""
     if videos.dtype != np.uint8 or videos.shape[2:] != (SIZE, SIZE, 3) or not videos.shape[1]:
         raise UserError(
@@ -40,9 +42,8 @@ def score_each(videos: np.ndarray, score: Callable[[Sighting], float]) -> np.nda
             f"not {videos.dtype} of shape {videos.shape}."
         )
 
-    def score_piece(first: int) -> list[float]:
+    def score_piece(first: int) -> list[Result]:
         return [score(seen) for seen in sightings(np.ascontiguousarray(videos[first : first + PIECE]))]
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with ThreadPoolExecutor(cores) as pool:
-        return np.array([p for piece in pool.map(score_piece, range(0, len(videos), PIECE)) for p in piece])
+    pieces = map_ahead(score_piece, range(0, len(videos), PIECE), usable_cores())
+    return [value for piece in pieces for value in piece]

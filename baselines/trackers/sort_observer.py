@@ -10,7 +10,7 @@ BOX = 2.0  # Each lit pixel is the centre of a square this wide.
 
 def score_videos(videos: np.ndarray) -> np.ndarray:
     """1 where one track is nearest the start in the first frame and the goal in the last, or else 0."""
-    return score_each(videos, _answer)
+    return np.array(score_each(videos, _answer))
 
 
 def _answer(seen: Sighting) -> float:

@@ -5,6 +5,7 @@ from pathtracker.cli.common import print_table, suggest
 
 def command() -> None:
     """List the networks that can be trained, and the trackers that need no training."""
+    from baselines.evaluation.shipped import shipped_runs
     from baselines.models import MODELS
     from baselines.trackers import TRACKERS
 
@@ -15,5 +16,7 @@ def command() -> None:
     trackers = [(name, "tracker", "-", tracker.description) for name, tracker in TRACKERS.items()]
     print_table(["name", "kind", "pretrained on", "description"], networks + trackers)
     print("\nTrackers need no training. Name a network of your own as mymodule:factory.")
+    if shipped := shipped_runs():
+        print(f"Trained weights come with {', '.join(shipped)}: evaluate these by name.")
     suggest("train", "int-small", "--data", "DATA")
     suggest("evaluate", "kalman", "DATA", "--out", "trials.csv")

@@ -1,0 +1,90 @@
+"""The strongest tracker here: all dots at once, several hypotheses each, smoothed over the whole video.
+
+It is told nothing but the pixels. The speed and the design are read from each video by itself.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from baselines.trackers.lattice import COVERED, LIT, build_lattice
+from baselines.trackers.pixel_filter import Motion
+from baselines.trackers.pixels import Sighting, score_each
+from baselines.trackers.smoothing import follow
+from pathtracker.settings import SIZE
+
+ORIGINAL_EXTENT = 29  # The original design never lights a row or column from here on.
+USUAL_STEP = 0.385  # Mean rows plus columns moved per frame at speed 1.
+ROAMED = 0.8  # The share of the frame that the dots spread over.
+LEAST_CHANCE = 1e-7
+RING = COVERED * np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
+
+
+class Design(NamedTuple):
+    """How one design's dots move and are painted."""
+
+    name: str
+    kick_variance: float  # At speed 1.
+    kick_growth: float  # The power of the speed by which it grows.
+    hides_dots: bool
+    weights: tuple[float, ...]  # Of `read`'s evidence. `python -m baselines.trackers.calibration` fits them.
+
+    def motion(self, speed: float) -> Motion:
+        return Motion(1 - 0.015 * speed, self.kick_variance * speed**self.kick_growth, 0.06 * speed**2)
+
+
+ORIGINAL = Design("original", 0.008, 2.5, True, (5.06, 1.25, 0.27, 0.07, -2.06))
+BALANCED = Design("balanced", 0.005, 2.2, False, (6.77, 1.21, 1.07, 1.1, -6.39))
+
+
+def score_videos(videos: np.ndarray) -> np.ndarray:
+    """Each video's probability that the target ends in the goal, where half of all videos are positive."""
+    return np.array(score_each(videos, _probability))
+
+
+def _probability(seen: Sighting) -> float:
+    design, evidence = read(seen)
+    return float(expit(np.dot(design.weights, evidence)))
+
+
+def read(seen: Sighting) -> tuple[Design, list[float]]:
+    """The design that a video seems to have, and the terms whose weighted sum is the log odds of "yes"."""
+    frames = len(seen.lit)
+    rows = np.packbits(seen.lit, bitorder="little").view("<u4").reshape(frames, SIZE)
+    dots = max(int(np.bitwise_count(rows).sum(axis=1).max()), 1)
+    design = BALANCED if rows[:, ORIGINAL_EXTENT:].any() or rows.max() >> ORIGINAL_EXTENT else ORIGINAL
+    speed = estimate_speed(rows)
+
+    markers = np.zeros((SIZE + 2, SIZE + 2), np.uint8)
+    for row, column in (seen.start, seen.goal) if design.hides_dots else ():
+        markers[row : row + 3, column : column + 3] |= RING
+    shown = np.where(seen.lit, np.uint8(LIT), markers[1:-1, 1:-1]).reshape(frames, -1)
+    lattice = build_lattice(shown, dots + np.count_nonzero(markers), design.motion(speed))
+    start, goal = (int(row * SIZE + column) for row, column in (seen.start, seen.goal))
+    there, elsewhere = follow(lattice, shown, start, goal)
+
+    # Extreme odds are tempered: they say more about the motion model's limits than about the video.
+    tracked = math.asinh(math.log((there + LEAST_CHANCE) / (elsewhere + LEAST_CHANCE)) / 4)
+    # The lattice does not know that the goal marks the target half of the time, so the dots' number matters.
+    return design, [tracked, math.log(dots), math.log(frames), math.log(speed), 1.0]
+
+
+def estimate_speed(rows: np.ndarray) -> float:
+    """The dots' speed as a multiple of the usual one, from (frames, 32) rows of pixels as bits.
+
+    A dot that has moved more than r pixels finds none within r in the next frame, unless another is there.
+    """
+    dots = max(np.bitwise_count(rows[:-1]).sum(), 1)
+    vacant = 1 - dots / (len(rows) * SIZE * SIZE * ROAMED)
+    near, step, beyond = rows[1:], 0.0, 1.0
+    for radius in range(4):
+        pixels_within = 2 * radius * (radius + 1) + 1
+        beyond = min(beyond, np.bitwise_count(rows[:-1] & ~near).sum() / dots / vacant**pixels_within)
+        step += beyond
+        wider = near | near << 1 | near >> 1
+        wider[:, 1:] |= near[:, :-1]
+        wider[:, :-1] |= near[:, 1:]
+        near = wider
+    return float(np.clip(step / USUAL_STEP, 0.4, 5))

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+
+from baselines.trackers import TRACKERS
+from pathtracker.errors import UserError
+from pathtracker.generator import generate
+from pathtracker.settings import Settings
+
+
+def accuracy(name, settings, count=512):
+    made = generate(settings, count)
+    return np.mean((TRACKERS[name](made.videos) > 0.5) == made.labels)
+
+
+@pytest.mark.parametrize(
+    ("distractors", "frames", "original_sort", "ceiling"),
+    [(15, 32, 0.90, 0.96), (15, 64, 0.83, 0.94), (26, 64, 0.77, 0.90)],
+)
+def test_accuracy_in_the_papers_conditions(distractors, frames, original_sort, ceiling):
+    """`original_sort` is the authors' SORT read by id, on 300 videos."""
+    settings = Settings(distractors, frames, "original")
+    assert accuracy("sort", settings) == pytest.approx(original_sort, abs=0.06)
+    assert accuracy("kalman", settings) > ceiling
+
+
+@pytest.mark.parametrize(("name", "least"), [("sort", 16), ("kalman", 20)])
+def test_the_authors_videos(name, least, reference_data):
+    files = sorted(reference_data.glob("authors-videos/*/*.npy"))
+    answers = TRACKERS[name](np.stack([np.load(file) for file in files])) > 0.5
+    assert sum(answers == [file.name[0] == "1" for file in files]) >= least
+
+
+@pytest.mark.parametrize("name", TRACKERS)
+def test_a_score_depends_on_its_video_alone(name):
+    kinds = [Settings(20, 16, "original", speed=3), Settings(3, 16)]
+    videos = np.concatenate([generate(settings, 20).videos for settings in kinds])
+    scores = TRACKERS[name](videos)
+    assert scores.shape == (40,) and scores.dtype == float
+    np.testing.assert_array_equal(TRACKERS[name](videos[::-1])[::-1], scores)
+    np.testing.assert_array_equal([TRACKERS[name](video[None])[0] for video in videos], scores)
+    assert TRACKERS[name](videos[:0]).shape == (0,)
+
+
+@pytest.mark.parametrize("name", TRACKERS)
+def test_odd_videos_get_a_probability(name):
+    rng = np.random.default_rng(0)
+    odd = np.repeat(generate(Settings(5, 12, "original"), 1).videos, 6, axis=0)
+    odd[0] = 0
+    odd[1, 4:7] = 0
+    odd[2] = odd[2, rng.permutation(12)]
+    odd[3, ..., 1] = 255 * (rng.random((12, 32, 32)) < 0.18)
+    odd[4, :, :16, :16] = (0, 255, 0)
+    odd[4, :, 16:] = odd[4, :, :, 16:] = 0
+    odd[5] = odd[5, 0]
+    for videos in (odd, odd[:, :1]):
+        scores = TRACKERS[name](videos)
+        assert ((scores >= 0) & (scores <= 1)).all()
+
+
+@pytest.mark.parametrize("name", TRACKERS)
+@pytest.mark.parametrize(
+    ("videos", "message"),
+    [
+        (np.zeros((1, 8, 32, 32, 3)), "uint8"),
+        (np.zeros((8, 32, 32, 3), np.uint8), "shape"),
+        (np.full((1, 8, 32, 32, 3), 255, np.uint8), "at most 256"),
+    ],
+)
+def test_what_is_no_pathtracker_video_is_refused(name, videos, message):
+    with pytest.raises(UserError, match=message):
+        TRACKERS[name](videos)
