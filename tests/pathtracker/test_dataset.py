@@ -92,7 +92,7 @@ def test_foreign_cut_and_newer_files_are_named(stored, tmp_path):
     h5py.File(tmp_path / "other.h5", "w").close()
     with h5py.File(tmp_path / "newer.h5", "w") as file:
         file.attrs["format_version"] = 2
-    causes = {"text": "not a PathTracker", "cut": "damaged", "other": "videos", "newer": "upgrade"}
+    causes = {"text": "not a PathTracker", "cut": "damaged", "other": "format_version", "newer": "upgrade"}
     for name, cause in {**causes, "missing": "does not exist"}.items():
         with pytest.raises(UserError, match=f"{name}.h5.*{cause}"):
             open_dataset(tmp_path / f"{name}.h5")
