@@ -12,7 +12,7 @@ import numpy as np
 
 from pathtracker.dataset import SPLITS, Dataset, open_dataset, resolve
 from pathtracker.errors import UserError
-from pathtracker.exchange.npy import npy_name
+from pathtracker.exchange.npy import npy_name, write_npy
 from pathtracker.exchange.tfrecord import write_shard
 from pathtracker.files import PathLike, refuse_overwrite
 from pathtracker.preview import movie
@@ -58,7 +58,7 @@ class _Job:
 def _write_npy(job: _Job, stage: Path) -> None:
     def write(number: int, total: int, rows: range) -> None:
         for row, video in job.videos(rows):
-            np.save(stage / npy_name(job.dataset.labels[row], row), video)
+            write_npy(stage / npy_name(job.dataset.labels[row], row), video)
 
     job.in_parts(write, 64)
 

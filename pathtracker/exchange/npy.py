@@ -27,6 +27,19 @@ def label_of(path: Path) -> int:
     return int(match[0])
 
 
+def write_npy(path: Path, video: np.ndarray) -> None:
+    """The bytes that `np.save` writes, in half of its time."""
+    with path.open("wb") as file:
+        file.writelines((_header(video.shape), np.ascontiguousarray(video).data))
+
+
+@lru_cache(maxsize=8)
+def _header(shape: tuple[int, ...]) -> bytes:
+    stream = BytesIO()
+    npy.write_array_header_1_0(stream, {"descr": "|u1", "fortran_order": False, "shape": shape})
+    return stream.getvalue()
+
+
 def read_npy(path: Path) -> np.ndarray:
     """A video as uint8 (T, 32, 32, 3). Only the header is parsed, so a file is never unpickled."""
     with path.open("rb") as file:

@@ -120,6 +120,8 @@ def _varint(value: int) -> bytes:
 
 def _read_varint(message: memoryview, at: int) -> tuple[int, int]:
     """The number that starts at `at`, and where it ends."""
+    if at < len(message) and message[at] < 0x80:
+        return message[at], at + 1
     value = 0
     for place, byte in enumerate(message[at : at + 10]):
         value |= (byte & 0x7F) << 7 * place

@@ -103,6 +103,8 @@ def test_the_authors_npy_videos(reference_data, cli, tmp_path, name, distractors
     assert dataset.condition == f"original-{distractors}d-64f"
     for video, start, goal in zip(dataset.read(), dataset.start, dataset.goal, strict=True):
         assert video[0, *start].tolist() == video[-1, *goal].tolist() == [0, 255, 0]
+    export_videos(dataset.path, "npy", tmp_path / "out", count=1)
+    assert (tmp_path / "out" / "0_sample_0.npy").read_bytes() == files[0].read_bytes()
 
 
 def test_the_authors_shards_hold_their_npy_videos(reference_data, tmp_path):
