@@ -88,9 +88,10 @@ def main() -> None:
     jobs = [job for job in JOBS if chosen(job.name)]
     if arguments.worker:
         try:
-            return work_on(jobs[0], work)
+            work_on(jobs[0], work)
         except Interrupted:
             sys.exit(1)
+        return
 
     def attempt(job: Job) -> bool:
         answers = work / "answers" / f"{job.name}.json"
