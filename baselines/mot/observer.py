@@ -16,7 +16,7 @@ from baselines.mot.tracking import PIXELS_AT_ONCE
 from baselines.trackers.pixels import Sighting, sightings
 from pathtracker.settings import SIZE
 
-QUERIES = 64  # predicted initiation queries; the paper's videos have up to 27 dots
+QUERIES = 32  # predicted initiation queries; the paper's videos have up to 27 dots
 
 
 def load_scorer(run_folder: Path, device: torch.device) -> Callable[[np.ndarray], np.ndarray]:
@@ -31,15 +31,13 @@ def answer(network: MO3TR, videos: np.ndarray) -> np.ndarray:
     """1 where one track is nearest the start in the first frame and the goal in the last, or else 0.
 
     The network has seen neither single pixels nor markers. So each dot is redrawn as one of its objects, on
-    a canvas where that object spans 2 x 2 of the video's pixels, like SORT's boxes. Learnt initiation
-    queries are tied to their canvas, so a network with those keeps its own.
+    a canvas of the size that it was trained on.
     """
-    size = network.size
-    side = 8 * round(SIZE * size.object_size / 16) if size.piq else size.image_size
+    side, object_size = network.size.image_size, network.size.object_size
     count, answers = max(1, PIXELS_AT_ONCE // side**2), []
     for first in range(0, len(videos), count):
         seen = sightings(np.ascontiguousarray(videos[first : first + count]))
-        tracks = track(network, _redrawn(seen, side, size.object_size), [(SIZE, SIZE)] * len(seen))
+        tracks = track(network, _redrawn(seen, side, object_size), [(SIZE, SIZE)] * len(seen))
         for one, rows in zip(seen, tracks, strict=True):
             answers.append(_nearest(rows, 1, one.start) == _nearest(rows, len(one.lit), one.goal) != 0)
     return np.array(answers, float)

@@ -43,7 +43,9 @@ def track(
     tracks = Tracks(network, np.full(len(sizes), history))
     reports = [np.zeros((0, 8))]
     for frame, images in enumerate(frames, 1):
-        output = tracks.look(tracks.tensor(images))
+        # In TF32 a video's tracks would vary with its batch.
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            output = tracks.look(tracks.tensor(images))
         scores, boxes = output.layers.logits[-1].sigmoid().cpu().numpy(), output.layers.boxes[-1].cpu()
         found = scores > THRESHOLD
         for b, rows in enumerate(public):

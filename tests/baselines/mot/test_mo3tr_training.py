@@ -175,8 +175,8 @@ def test_a_tracker_that_follows_the_redrawn_dots_answers_the_question(monkeypatc
 
     def follow(network, frames, sizes):
         for t, images in enumerate(frames):
-            row, column = (videos.tracks[:, 0, t].astype(int) * 4 + 2).T
-            assert images.shape[1:] == (128, 128, 3) and (images[range(8), row, column] == (0, 255, 0)).all()
+            row, column = (videos.tracks[:, 0, t].astype(int) * 2 + 1).T
+            assert images.shape[1:] == (64, 64, 3) and (images[range(8), row, column] == (0, 255, 0)).all()
         corners = videos.tracks[..., ::-1].reshape(8, -1, 2) - 1
         return [
             Rows.of(np.tile(range(1, 17), 2), np.repeat([1, 2], 16), np.hstack([c, 0 * c + 2]))
