@@ -14,7 +14,7 @@ from baselines.training.classification import PAPER_BATCH_SIZE, PAPER_EPOCHS, PA
 from baselines.training.devices import choose_device
 from baselines.training.networks import build_network
 from baselines.training.options import Options, is_user_model
-from baselines.training.speed import has_fast_bfloat16, videos_that_fit
+from baselines.training.speed import bfloat16_pays, videos_that_fit
 from baselines.training.task import Budget
 from baselines.training.user_models import sample_input
 
@@ -68,21 +68,21 @@ def _hours(job: Job, options: Options, device: torch.device) -> tuple[float, flo
     least = most if fast else min(most, (PAPER_PATIENCE_EPOCHS + 1) * epoch)
     # A user's factory may serve one length only.
     timed = job.data.frames if is_user_model(job.model) else min(job.data.frames, _TIMED[device.type][1])
-    frame = _seconds_per_frame(job.model, timed, options.recurrent, device)
+    frame = _seconds_per_frame(job.model, timed, device)
     step = frame * job.data.frames * size * VALIDATION_ALLOWANCE / 3600
     taken = record.get("step", 0)
     return max(0, least - taken) * step, max(0, most - taken) * step
 
 
 @cache
-def _seconds_per_frame(name: str, frames: int, recurrent: bool, device: torch.device) -> float:
+def _seconds_per_frame(name: str, frames: int, device: torch.device) -> float:
     """A forward and backward pass without compilation, which makes a recurrent network's figure too high."""
     model = build_network(name, frames, device).eval()
     count = _TIMED[device.type][0]
     if device.type != "cpu":
         count = min(count, videos_that_fit(model, frames, device))
     videos = sample_input(count, frames, device)
-    mixed = has_fast_bfloat16(device) and not recurrent and (device.type == "cuda" or not is_user_model(name))
+    mixed = bfloat16_pays(model, device, built_in=not is_user_model(name))
     model.train()
     seconds = []
     for _ in range(2):

@@ -1,5 +1,6 @@
 """Running the jobs that a sweep has left."""
 
+import gc
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -56,4 +57,5 @@ def run_sweep(
         except UserError as error:
             failures[job.name] = str(error)
             say(f"Failed: {error}")
+        gc.collect()  # A compiled network holds its GPU memory in a reference cycle.
     return failures

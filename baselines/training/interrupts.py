@@ -13,8 +13,9 @@ from types import FrameType
 class Interrupted(KeyboardInterrupt):
     """Training was asked to stop, and has saved everything that the same call needs to resume."""
 
-    def __init__(self, folder: Path, step: int, signal_number: int) -> None:
-        super().__init__(f"Stopped after step {step:,} and saved {folder}. Repeat the command to resume.")
+    def __init__(self, folder: Path, step: int, signal_number: int, overwrote: bool) -> None:
+        command = "the command, without --overwrite," if overwrote else "the command"
+        super().__init__(f"Stopped after step {step:,} and saved {folder}. Repeat {command} to resume.")
         self.exit_code = 128 + signal_number
 
 

@@ -72,7 +72,7 @@ def fit(
         signal_number = _take_steps(task, learner, session, batches, budget, seed, world)
         run = world.from_leader(lambda: read_run(folder))
     if signal_number:
-        raise Interrupted(folder, session.state.step, signal_number)
+        raise Interrupted(folder, session.state.step, signal_number, overwrite)
     return run
 
 

@@ -98,9 +98,7 @@ def train(
         budget = budget_of(options, task)
         if micro_batch is not None:
             task.micro_batch = whole_number("micro batch", micro_batch, 1, 16384)
-        # A user's network may not be written for bfloat16, which only a GPU makes worth the risk.
-        mixed = not float32 and (device.type == "cuda" or not is_user_model(model))
-        speed = speed_up(network, task, budget, compile, mixed)
+        speed = speed_up(network, task, budget, compile, float32, built_in=model in MODELS)
         settings = {
             "model": model,
             "parameters": parameters,

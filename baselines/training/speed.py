@@ -18,9 +18,12 @@ SHARE_FOR_ACTIVATIONS = 0.4
 """Of the device's memory. The backward pass, the optimiser and the libraries' workspaces need the rest."""
 
 
-def has_fast_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware computes in bfloat16."""
-    return training_type(device) == torch.bfloat16
+def bfloat16_pays(model: nn.Module, device: torch.device, built_in: bool) -> bool:
+    """Whether a network that does not manage its own precision should train under autocast."""
+    if isinstance(model, RecurrentNetwork) or training_type(device) != torch.bfloat16:
+        return False
+    # On a CPU the casts slow a small network down, and a user's may not be written for bfloat16.
+    return device.type == "cuda" or (built_in and sum(p.numel() for p in model.parameters()) > 1_000_000)
 
 
 def _in_bfloat16(forward: Forward, device: torch.device) -> Forward:
@@ -68,7 +71,12 @@ def videos_that_fit(forward: Forward, frames: int, device: torch.device) -> int:
 
 
 def speed_up(
-    model: nn.Module, task: Classification, budget: Budget, compile: bool | None, mixed: bool
+    model: nn.Module,
+    task: Classification,
+    budget: Budget,
+    compile: bool | None,
+    float32: bool,
+    built_in: bool,
 ) -> dict[str, bool]:
     """Choose how the task runs the model in training, and say what was chosen."""
     device, frames = task.setup.device, task.setup.training.dataset.frames
@@ -77,8 +85,8 @@ def speed_up(
         # Half a minute of compiling has to be won back.
         long_enough = budget.minutes >= 2 if budget.minutes else (budget.steps or 0) >= 300
         compile = recurrent and long_enough
-    mixed = mixed and has_fast_bfloat16(device) and (compile or not recurrent)
-    forward = _in_bfloat16(model, device) if mixed and not recurrent else model
+    mixed = not float32 and bfloat16_pays(model, device, built_in)
+    forward = _in_bfloat16(model, device) if mixed else model
     # On a GPU an accelerated recurrent network needs far less than it shows here, and can be retried.
     if task.micro_batch is None and not (recurrent and compile and device.type == "cuda"):
         model.eval()  # Leaves batch-norm statistics alone.
@@ -86,7 +94,9 @@ def speed_up(
         task.micro_batch = fitting if fitting < task.setup.batch_size else None
     if isinstance(model, RecurrentNetwork):
         if compile:
-            model.accelerate(None if mixed else torch.float32)
+            dtype = torch.float32 if float32 else training_type(device)
+            model.accelerate(dtype)
+            mixed = dtype != torch.float32
     else:
         task.forward = _compiled(forward) if compile else forward
     return {"compiled": compile, "mixed_precision": mixed}

@@ -128,14 +128,18 @@ def test_new_test_videos_are_scored_without_training_again():
 
 def test_failed_diverged_and_busy_runs_do_not_stop_the_rest(small_data):
     shutil.copytree(small_data, "mine")
-    sweep = sweep_of(
-        'models = ["nets:pair", "nets:plain"]\nlearning_rates = [1e36, 1e-3, 1e-4]\nsteps = 12\nbatch_size = 2\ndata = "mine"'
-    )
+    sweep = sweep_of("""
+        models = ["nets:pair", "nets:tiny"]
+        learning_rates = [1e36, 1e-3, 1e-4]
+        steps = 12
+        batch_size = 2
+        data = "mine"
+    """)
     with runs.held(sweep.jobs[5].folder):
         (sweep.folder / "sweep.json").write_text('{"format_version": 1}')
         failures = run_sweep(sweep, device="cpu")
     assert len(failures) == 3 and all("returned a tuple" in reason for reason in failures.values())
-    table = collect(sweep).runs.query("model == 'nets:plain'")
+    table = collect(sweep).runs.query("model == 'nets:tiny'")
     assert table["status"].tolist() == ["diverged", "finished", "not started"]
     assert table["picked"].tolist() == [0, 1, 0]
 

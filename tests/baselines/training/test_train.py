@@ -9,7 +9,7 @@ import baselines
 from baselines.training import fast_recipe, scoring, speed
 from baselines.training.history import read_history
 from baselines.training.interrupts import Interrupted
-from baselines.training.task import Health
+from baselines.training.task import Health, Task
 from pathtracker import Settings, UserError, Videos, generate, write_splits, write_videos
 
 pytestmark = pytest.mark.usefixtures("workplace", "no_curve")
@@ -173,7 +173,7 @@ def test_the_command_reports_and_names_the_next_one(cli, small_data):
     ],
 )
 def test_mistakes_get_one_message(cli, small_data, options, message):
-    result = cli("train", "nets:plain", "--data", small_data, *options)
+    result = cli("train", "nets:tiny", "--data", small_data, *options)
     assert result.code == 1 and message in result.err and result.err.count("\n") == 1
 
 
@@ -190,3 +190,12 @@ def test_a_dataset_streams_through_training_and_evaluation(monkeypatch):
     finally:
         tracemalloc.stop()
     assert rows == 600 and peak < 600 * 32 * 3072 / 3
+
+
+def test_ctrl_c_ends_the_command_with_advice_that_loses_nothing(cli, small_data, monkeypatch):
+    arguments = ("train", "nets:tiny", "--data", small_data, "--steps", 3, "--out", "run")
+    with monkeypatch.context() as patch:
+        patch.setattr(Task, "rate", lambda *_: signal.raise_signal(signal.SIGINT) or 1.0)
+        stopped = cli(*arguments, "--overwrite")
+    assert stopped.code == 130 and "after step 1 " in stopped.err and "without --overwrite" in stopped.err
+    assert cli(*arguments).code == 0 and baselines.read_run("run").record["step"] == 3
