@@ -39,8 +39,15 @@ class Group(Section):
 
 class Test(Section):
     trials: int = Field(ge=2, le=2000)
-    viewers_per_video: Annotated[Annotated[int, Field(ge=1)] | Literal["all"], _lower] = 1
+    viewers_per_video: Annotated[int | str, _lower] = 1
     rest_every: int = Field(default=10, ge=0)
+
+    @model_validator(mode="after")
+    def _has_viewers(self) -> Self:
+        viewers = self.viewers_per_video
+        if viewers != "all" and (isinstance(viewers, str) or viewers < 1):
+            raise ValueError(f'test.viewers_per_video is {viewers!r}. It should be 1 or more, or "all".')
+        return self
 
 
 class Practice(Section):

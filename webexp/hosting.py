@@ -43,7 +43,8 @@ def write_recipe(folder: PathLike, port: int = 8000, overwrite: bool = False) ->
         trim_blocks=True,
     )
     for template in templates.list_templates():
-        (out / template.replace("study", name)).write_text(templates.get_template(template).render(values))
+        text = templates.get_template(template).render(values)
+        (out / template.replace("study", name)).write_text(text, encoding="utf-8")
     return out
 
 

@@ -67,6 +67,7 @@ def test_a_time_out_frees_the_place_but_not_the_videos_shown(make_study, open_si
     second = site.person("second").start().finish()
     assert not {video.id for video in second.seen[2:]} & {video.id for video in slow.seen[2:]}
     assert sql(folder, "SELECT sum(uses) FROM videos WHERE file LIKE 'test%'") == [(4 + 8,)]
+    assert webexp.study_status(folder).tables[0].rows[0][-1] == "4 people"  # videos left, of 48
 
     assert slow.post("answer", **unanswered).status == 200
     assert slow.finish().state["stage"] == "finished"
