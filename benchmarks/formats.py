@@ -1,6 +1,7 @@
 """Import, export, preview and audit, each against plain library calls that do the same job or less of it."""
 
 import gzip
+import os
 import shutil
 import struct
 import tempfile
@@ -65,16 +66,21 @@ def plain_preview(data: Path, out: Path) -> None:
     imageio.mimsave(out / "plain.gif", list(beside.repeat(6, axis=1).repeat(6, axis=2)))
 
 
-def seconds(job: Callable[[Path], object], scratch: Path) -> float:
+def clocks() -> np.ndarray:
+    """Seconds of wall-clock time, and of processor time over all threads and child processes."""
+    return np.array([time.perf_counter(), time.process_time() + sum(os.times()[2:4])])
+
+
+def seconds(job: Callable[[Path], object], scratch: Path) -> np.ndarray:
     """The better of two runs; the first also loads libraries and compiled code."""
     times = []
     for _ in range(2):
         out = Path(tempfile.mkdtemp(dir=scratch))
-        began = time.perf_counter()
+        began = clocks()
         job(out)
-        times.append(time.perf_counter() - began)
+        times.append(clocks() - began)
         shutil.rmtree(out)
-    return min(times)
+    return np.min(times, axis=0)
 
 
 def main(scratch: Path) -> None:
@@ -84,8 +90,9 @@ def main(scratch: Path) -> None:
 
     def compare(name: str, videos: int, ours: Callable, baseline: str, plain: Callable) -> None:
         taken, plain_taken = seconds(ours, scratch), seconds(plain, scratch)
-        rates = [f"{videos / time:,.0f}" for time in (taken, plain_taken)]
-        rows.append([name, videos, rates[0], baseline, rates[1], f"{plain_taken / taken:.1f}×"])
+        rows.append([name, baseline])
+        for our_time, plain_time in zip(taken, plain_taken, strict=True):
+            rows[-1] += [f"{videos / our_time:,.0f}", f"{plain_time / our_time:.1f}×"]
 
     for format, baseline, read in [
         ("npy", "np.load, h5py", lambda folder: map(np.load, folder.iterdir())),
@@ -119,8 +126,8 @@ def main(scratch: Path) -> None:
         "h5py, only reading",
         lambda out: sum(1 for path in splits.values() for _ in plain_read(path)),
     )
-    print(f"{SETTINGS.condition}; rates are videos per second")
-    print_table(["job", "videos", "rate", "baseline", "its rate", "ratio"], rows)
+    print(f"{SETTINGS.condition}: rates in videos, and their ratios to the baseline")
+    print_table(["job", "baseline", "per second", "ratio", "per processor-second", "ratio"], rows)
 
 
 if __name__ == "__main__":

@@ -59,10 +59,18 @@ def import_videos(
     first = next(batches)
     distractors, witness = _count_distractors(first, distractors)
     checked = (_check_dots(batch, distractors, witness) for batch in itertools.chain([first], batches))
-    videos = map_ahead(lambda batch: Videos.from_pixels(batch[1], batch[2]), checked, 1)
+    videos = _read_ahead(Videos.from_pixels(pixels, labels) for _, pixels, labels in checked)
     return write_videos(
         out, videos, {"design": design, "distractors": distractors, "split": split}, overwrite
     )
+
+
+def _read_ahead(batches: Iterator[Videos]) -> Iterator[Videos]:
+    """Read on a second thread while this one compresses; the two take about equally long."""
+    for batch in map_ahead(lambda _: next(batches, None), itertools.count(), 1):
+        if batch is None:
+            return
+        yield batch
 
 
 def _read(path: Path) -> Iterable[tuple[np.ndarray, int]]:
@@ -105,7 +113,7 @@ def _count_distractors(batch: Batch, stated: int | None) -> tuple[int | None, Pa
     """The number of distractors where it is known, and a file that shows the most dots."""
     paths, videos, _ = batch
     counts = _most_dots(videos)
-    dots, witness = int(counts.max()), paths[counts.argmax()]
+    dots, witness = int(counts.max()), paths[int(counts.argmax())]
     certain = 2 <= dots <= _COUNTABLE_DOTS and videos.shape[0] * videos.shape[1] >= _FRAMES_TO_COUNT
     if stated is not None and (dots > stated + 1 or (certain and dots < stated + 1)):
         raise UserError(

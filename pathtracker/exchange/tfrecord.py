@@ -6,6 +6,7 @@ A record is its length (8 bytes), that length's checksum (4), the message, and t
 import struct
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import cast
 
 import google_crc32c
 import numpy as np
@@ -20,6 +21,7 @@ GZIP_MAGIC = b"\x1f\x8b\x08"
 # Field numbers in `Feature`, and protobuf's wire types.
 BYTES_LIST, INT64_LIST = 1, 3
 VARINT, DELIMITED = 0, 2
+_InflateError = cast(type[Exception], isal_zlib.error)  # isal's stubs declare this class as an instance.
 
 
 def read_shard(path: Path) -> Iterator[tuple[np.ndarray, int]]:
@@ -56,7 +58,7 @@ def _records(path: Path) -> Iterator[bytes]:
                 if header[8:] != _checksum(header[:8]):
                     if count == 0:
                         raise UserError(f"{path} is neither a TFRecord shard nor a .npy video.")
-                    raise EOFError if len(header) < 12 else isal_zlib.error("a length fails its checksum")
+                    raise EOFError if len(header) < 12 else igzip.BadGzipFile("a length fails its checksum")
                 (length,) = struct.unpack("<Q", header[:8])
                 if length > MAX_RECORD:
                     raise UserError(
@@ -66,12 +68,12 @@ def _records(path: Path) -> Iterator[bytes]:
                 if len(checksum) < 4:
                     raise EOFError
                 if checksum != _checksum(record):
-                    raise isal_zlib.error("a record fails its checksum")
+                    raise igzip.BadGzipFile("a record fails its checksum")
                 count += 1
                 yield record
         except EOFError as error:
             raise UserError(f"{path} is cut short. Copy or download it again.") from error
-        except (isal_zlib.error, igzip.BadGzipFile) as error:
+        except (_InflateError, igzip.BadGzipFile) as error:
             raise UserError(f"{path} is damaged ({error}). Copy or download it again.") from error
     if count == 0:
         raise UserError(f"{path} holds no videos.")

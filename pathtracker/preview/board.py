@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from pathtracker.preview.clips import Clip, heat
+from pathtracker.preview.clips import Clip, heat, heat_range
 from pathtracker.preview.movie import enlarge, index_colours, write_gif, write_mp4
 from pathtracker.settings import SIZE
 
@@ -120,7 +120,10 @@ def arrange(clips: Sequence[Clip], scale: int) -> Board:
         rows = [
             [
                 Panel(clip.video, clip.answer, clip.insight.verdict),
-                *(Panel(heat(values), name) for name, values in clip.insight.maps.items()),
+                *(
+                    Panel(heat(values), name, heat_range(values))
+                    for name, values in clip.insight.maps.items()
+                ),
             ]
             for clip in clips
             if clip.insight

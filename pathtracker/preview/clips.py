@@ -73,6 +73,11 @@ def read_clips(dataset: Dataset, indices: Sequence[int], inspect: Inspector | No
     ]
 
 
+def heat_range(values: np.ndarray) -> str:
+    """What the darkest and the brightest colour of a map stand for."""
+    return f"{values.min():.2f} to {values.max():.2f}"
+
+
 def heat(values: np.ndarray) -> np.ndarray:
     """A map as uint8 RGB. One scale serves all of its frames, so that a change over time is real."""
     from matplotlib import colormaps

@@ -9,13 +9,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
-from pathtracker.preview.clips import Clip, heat
+from pathtracker.preview.clips import Clip, heat, heat_range
 from pathtracker.render import dot_mask
 from pathtracker.scenes import Scenes
 from pathtracker.settings import SIZE
 
 STILLS = 5
-TILE, GAP, LEFT, TITLE, LEGEND, CUBE = 1.6, 0.1, 0.4, 0.6, 0.45, 2.7  # inches
+TILE, GAP, LEFT, TITLE, LEGEND, CUBE = 1.6, 0.1, 0.5, 0.6, 0.45, 2.7  # inches
 DPI = 160  # makes each pixel of a video a whole 8 x 8 pixels of the figure
 START, GOAL = "#e41a1c", "#2456e6"
 PATHS: dict[str, dict[str, Any]] = {
@@ -42,7 +42,9 @@ def draw_figure(clips: Sequence[Clip]) -> Figure:
         crossings = _crossings(clip)
         figure.text(*box(LEFT, top - 0.3, 0, 0)[:2], _heading(clip, crossings), size=10, parse_math=False)
         maps = clip.insight.maps if clip.insight else {}
-        strips = {"video" if maps else "": clip.video} | {name: heat(values) for name, values in maps.items()}
+        strips = {"video" if maps else "": clip.video} | {
+            f"{name}\n{heat_range(values)}": heat(values) for name, values in maps.items()
+        }
         times = np.linspace(0, len(clip.video) - 1, STILLS).round().astype(int)
         for row, (name, frames) in enumerate(strips.items()):
             for column, time in enumerate(times):

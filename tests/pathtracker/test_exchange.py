@@ -14,7 +14,7 @@ from tensorboard.compat.tensorflow_stub.pywrap_tensorflow import PyRecordReader_
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from pathtracker import Settings, UserError, generate, open_dataset, write_dataset, write_splits
-from pathtracker.exchange import export_videos, exporter, import_videos
+from pathtracker.exchange import export_videos, exporter, import_videos, importer
 from pathtracker.exchange.tfrecord import read_shard
 
 SETTINGS = Settings(distractors=3, frames=8)
@@ -269,6 +269,13 @@ def test_bad_npy_files(refused, folder, tmp_path, spoil, cause):
     message = refused(tmp_path / "in")
     assert path.name in message and cause in message
     assert not path.with_name("ran").exists()
+
+
+def test_a_bad_file_late_in_the_folder_leaves_nothing(refused, folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(importer, "_BATCH_FRAMES", 16)
+    export_videos(folder, "npy", tmp_path / "in")
+    (tmp_path / "in" / "1_sample_99.npy").touch()
+    assert "1_sample_99.npy is empty" in refused(tmp_path / "in")
 
 
 def test_mistaken_sources(refused, folder, videos, tmp_path, monkeypatch):
