@@ -126,7 +126,7 @@ def _is_smooth(paths: Floats) -> NDArray[np.bool_]:
     ahead = down[..., :-1] * down[..., 1:] + across[..., :-1] * across[..., 1:]
     aside = down[..., :-1] * across[..., 1:] - across[..., :-1] * down[..., 1:]
     gentle = (np.abs(aside) < _MAX_TURN_TANGENT * ahead).all(axis=-1)
-    return gentle & (down * down + across * across <= _MAX_STEP**2).all(axis=-1)
+    return np.asarray(gentle & (down * down + across * across <= _MAX_STEP**2).all(axis=-1))
 
 
 def _draw_starts(rng: np.random.Generator, attempts: int, farthest: float) -> tuple[Floats, Floats]:
@@ -135,7 +135,7 @@ def _draw_starts(rng: np.random.Generator, attempts: int, farthest: float) -> tu
     distance = 2 + uniform(rng, attempts) * np.float32(farthest - 2)
     bearing = uniform(rng, attempts)
     half = (direction(bearing) * distance / 2).T
-    starts = np.stack([middle - half, middle + half], axis=1)
+    starts = np.stack([middle - half, middle + half], axis=1, dtype=np.float32)
     inside = ((starts > 1.01) & (starts < 0.99 + _FIELD)).all(axis=(1, 2))
     good = inside & (_pixels_apart(starts[:, 0], starts[:, 1]) > 1)
     return starts[good], np.stack([bearing, bearing + 0.5], axis=1)[good]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import h5py
 import numpy as np
@@ -22,6 +22,7 @@ from pathtracker.settings import SIZE, Settings, condition_name
 FORMAT_VERSION = 1
 SPLITS = ("train", "val", "test")
 
+InflateError = cast(type[Exception], isal_zlib.error)  # isal's stubs declare this class as an instance.
 Indices = slice | Sequence[int] | NDArray[np.integer]
 
 
@@ -138,7 +139,7 @@ class Dataset:
         for video, row in zip(videos, rows, strict=True):
             try:
                 video[:] = self._read_video(stored, row)
-            except (OSError, RuntimeError, ValueError, isal_zlib.error) as error:
+            except (OSError, RuntimeError, ValueError, InflateError) as error:
                 raise UserError(f"{self.path} is damaged: video {row} cannot be read ({error}).") from error
         return videos
 

@@ -37,7 +37,7 @@ def _corners(rng: np.random.Generator, count: int) -> Floats:
     heading = np.zeros(count, np.float32)  # In full turns.
     corners = np.zeros((_SEGMENTS + 1, 2, count), np.float32)
     for segment in range(_SEGMENTS):
-        heading = np.float32(0.95) * (heading + sign * uniform(rng, count) / 4)
+        heading[:] = np.float32(0.95) * (heading + sign * uniform(rng, count) / 4)
         np.add(corners[segment], direction(heading), out=corners[segment + 1])
     corners -= corners.min(axis=0)
     corners /= corners.max(axis=0)

@@ -6,6 +6,7 @@ import platform
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -20,7 +21,7 @@ Step = Callable[[Weights, Tensor, State], State]
 
 _FULL_WIDTH = {"cuda": 128, "cpu": 32}  # Channels that keep a compiled cell's arithmetic units busy.
 _CACHED_VALUES = 1 << 17  # Per map and thread: when scoring on a CPU, this much stays in the cache.
-_COMPILER_OPTIONS: dict[str, str | int | bool] = {
+_COMPILER_OPTIONS: dict[str, Any] = {
     "layout_optimization": False,  # It would take channels-last maps for channels-first, and transpose them.
     "cpp.enable_tiling_heuristics": False,  # They leave loops that mix two float types unvectorised.
     "cpp.enable_floating_point_contract_flag": "fast",

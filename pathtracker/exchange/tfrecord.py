@@ -6,12 +6,12 @@ A record is its length (8 bytes), that length's checksum (4), the message, and t
 import struct
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import cast
 
 import google_crc32c
 import numpy as np
 from isal import igzip, isal_zlib
 
+from pathtracker.dataset import InflateError
 from pathtracker.errors import UserError
 from pathtracker.settings import SIZE
 
@@ -21,7 +21,6 @@ GZIP_MAGIC = b"\x1f\x8b\x08"
 # Field numbers in `Feature`, and protobuf's wire types.
 BYTES_LIST, INT64_LIST = 1, 3
 VARINT, DELIMITED = 0, 2
-_InflateError = cast(type[Exception], isal_zlib.error)  # isal's stubs declare this class as an instance.
 
 
 def read_shard(path: Path) -> Iterator[tuple[np.ndarray, int]]:
@@ -73,7 +72,7 @@ def _records(path: Path) -> Iterator[bytes]:
                 yield record
         except EOFError as error:
             raise UserError(f"{path} is cut short. Copy or download it again.") from error
-        except (_InflateError, igzip.BadGzipFile) as error:
+        except (InflateError, igzip.BadGzipFile) as error:
             raise UserError(f"{path} is damaged ({error}). Copy or download it again.") from error
     if count == 0:
         raise UserError(f"{path} holds no videos.")
