@@ -10,6 +10,7 @@ from torch.nn import functional
 from pathtracker.settings import SIZE
 
 NORM_EPSILON = 1e-6
+SHORT_SEQUENCE = 128  # Up to this many tokens, plain products train faster on a CPU than fused attention.
 MOST_SEQUENCES = 65_535  # The most that one launch of CUDA's fused attention takes.
 
 
@@ -28,7 +29,11 @@ class Attention(nn.Module):
             return torch.cat([self(part) for part in tokens.split(MOST_SEQUENCES)])
         parts = self.qkv(self.norm(tokens)).unflatten(2, (3, self.heads, -1)).unbind(2)
         query, key, value = (part.transpose(1, 2) for part in parts)
-        return self.out(functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2))
+        if tokens.is_cpu and tokens.shape[1] <= SHORT_SEQUENCE:
+            heard = (query * query.shape[-1] ** -0.5 @ key.mT).softmax(-1) @ value
+        else:
+            heard = functional.scaled_dot_product_attention(query, key, value)
+        return self.out(heard.transpose(1, 2).flatten(2))
 
 
 class JointBlock(nn.Module):

@@ -22,8 +22,10 @@ BLOCK_NAMES = {
 
 
 @pytest.mark.parametrize("attention", ["divided", "joint"])
+@pytest.mark.parametrize("short", [0, 128], ids=["fused", "plain"])
 @torch.no_grad()
-def test_matches_the_transformers_library(attention):
+def test_matches_the_transformers_library(attention, short, monkeypatch):
+    monkeypatch.setattr(timesformer, "SHORT_SEQUENCE", short)
     torch.manual_seed(0)
     config = transformers.TimesformerConfig(
         image_size=32,
