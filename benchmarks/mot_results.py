@@ -19,7 +19,7 @@ from baselines.mot.mo3tr.task import idf1
 from baselines.mot.scenes import Scene
 
 SETTINGS = SceneSettings()
-MAX_AGES = (1, 2, 5, 10, 15, 20, 25, 30, 40)
+MAX_AGES = (1, 5, 10, 15, 20, 30, 40, 60, 150)
 MIN_HITS = (0, 1, 2, 3)
 IOU_THRESHOLDS = (0, 0.001, 0.01, 0.05, 0.1, 0.2, 0.3)
 

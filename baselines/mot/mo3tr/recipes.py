@@ -28,7 +28,7 @@ class Recipe:
 RECIPES = {
     "paper": Recipe(),
     "small": Recipe(
-        steps=6_000,
+        steps=2_000,
         lr=2e-3,
         backbone_share=1.0,
         schedule="linear",
