@@ -94,7 +94,7 @@ class Dataset:
     def _file(self) -> h5py.File:
         # An HDF5 handle does not survive a fork, so each process opens its own.
         if self._handle is None or self._handle[0] != os.getpid():
-            self._handle = (os.getpid(), h5py.File(self._location, "r", locking=False))
+            self._handle = (os.getpid(), h5py.File(self._location, "r"))
         return self._handle[1]
 
     @property

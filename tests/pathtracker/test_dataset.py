@@ -27,7 +27,7 @@ def stored(tmp_path_factory):
 
 def test_plain_h5py_reads_what_was_generated(stored):
     expected = pathtracker.generate(SMALL, BLOCK + 30, "val")
-    with h5py.File(stored) as file:
+    with open_dataset(stored), h5py.File(stored) as file:
         for name in ("videos", "labels", "start", "goal", "tracks", "crossings"):
             assert np.array_equal(file[name][:], getattr(expected, name)), name
         assert list(file["ids"].asstr()[:]) == list(expected.ids)
