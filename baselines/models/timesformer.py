@@ -109,7 +109,7 @@ class TimeSformer(nn.Module):
         batch, _, frames = videos.shape[:3]
         grid = self.prepare(videos).unflatten(4, (-1, self.patch)).unflatten(3, (-1, self.patch))
         patches = grid.permute(0, 2, 3, 5, 1, 4, 6).flatten(4).flatten(2, 3)
-        time = self.time
+        time: Tensor = self.time
         if frames != len(time):
             time = functional.interpolate(time.T[None], size=frames, mode="linear", align_corners=True)[0].T
         tokens = self.embed(patches) + self.space + time[:, None]

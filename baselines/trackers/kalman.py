@@ -61,7 +61,7 @@ def read(seen: Sighting) -> tuple[Design, list[float]]:
     for row, column in (seen.start, seen.goal) if design.hides_dots else ():
         markers[row : row + 3, column : column + 3] |= RING
     shown = np.where(seen.lit, np.uint8(LIT), markers[1:-1, 1:-1]).reshape(frames, -1)
-    lattice = build_lattice(shown, dots + np.count_nonzero(markers), design.motion(speed))
+    lattice = build_lattice(shown, dots + int(np.count_nonzero(markers)), design.motion(speed))
     start, goal = (int(row * SIZE + column) for row, column in (seen.start, seen.goal))
     there, elsewhere = follow(lattice, shown, start, goal)
 
