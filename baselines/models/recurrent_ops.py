@@ -38,7 +38,11 @@ class _PolynomialSoftplus(torch.autograd.Function):
 
 
 def softplus(x: Tensor) -> Tensor:
-    return _PolynomialSoftplus.apply(x) if torch.compiler.is_compiling() else F.softplus(x)
+    if torch.compiler.is_compiling():
+        return _PolynomialSoftplus.apply(x)
+    if x.is_cpu and not x.requires_grad:  # torch's own would take most of the time of scoring.
+        return x.abs().neg_().exp_().add_(1).log_().add_(x.relu())
+    return F.softplus(x)
 
 
 @dataclass(frozen=True)

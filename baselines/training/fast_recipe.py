@@ -40,7 +40,7 @@ def peak_rate(model: str, recurrent: bool, paper_rate: float) -> float:
 
 def rate(step: int, progress: float, frames: int, recurrent: bool) -> float:
     """The factor on the peak rate. A longer video means a deeper recurrence, and so smaller steps."""
-    depth = min(1.0, 10 / frames) ** 0.5 if recurrent else 1.0
+    depth = min(1.0, (10 / frames) ** 0.5, 18 / frames) if recurrent else 1.0
     return depth * min(1.0, (step + 1) / WARM_UP_STEPS) * min(1.0, (1 - progress) / DECAY_SHARE)
 
 
