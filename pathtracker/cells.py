@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from pathtracker.errors import UserError
-from pathtracker.tables import map_distinct
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "-", "."}
 _TRUE = {"1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero"}
@@ -39,8 +38,8 @@ def as_binary(column: pd.Series, source: object) -> pd.Series:
     return _converted(column, truth, source, "Use 1 or 0 (or TRUE and FALSE), or leave it empty.")
 
 
-def as_numbers(column: pd.Series, source: object) -> pd.Series:
-    """Floats, NaN where blank. The column's own cells show whether its decimal mark is a comma."""
+def as_numbers(column: pd.Series, source: object, decimal: str = ".") -> pd.Series:
+    """Floats, NaN where blank. The decimal mark is the one that the cells show, or else `decimal`."""
     if pd.api.types.is_numeric_dtype(column):
         return column.astype(float)
     texts = [str(value) for value in column.dropna().unique()]
@@ -49,16 +48,11 @@ def as_numbers(column: pd.Series, source: object) -> pd.Series:
     if len(marks) == 1:
         mark = marks.pop()
     else:
-        mark = "."
-        unclear = column.isin([text for text in texts if _is_unclear(text, texts_mixed=bool(marks))])
+        mark = decimal
+        unclear = column.isin([t for t in texts if _AMBIGUOUS.fullmatch(t) and (marks or decimal not in t)])
         advice = "That could be a decimal or a thousands mark; save the column without thousands marks."
         refuse_rows(column, unclear, source, advice)
     return _converted(column, lambda value: _number(str(value), mark), source, "It should be a number.")
-
-
-def _is_unclear(text: str, texts_mixed: bool) -> bool:
-    """With nothing else to go by, a point is a decimal point, as the format says."""
-    return bool(_AMBIGUOUS.fullmatch(text)) and (texts_mixed or "," in text)
 
 
 def _decimal_mark(text: str) -> str:
@@ -82,6 +76,9 @@ def _number(text: str, mark: str) -> float:
 
 
 def _converted(column: pd.Series, convert: Callable[[Any], float], source: object, advice: str) -> pd.Series:
-    values = map_distinct(column, convert).astype(float)
+    codes, distinct = pd.factorize(column)
+    values = pd.Series(
+        np.array([*map(convert, distinct.tolist()), np.nan])[codes], column.index, name=column.name
+    )
     refuse_rows(column, np.isinf(values), source, advice)
     return values

@@ -40,6 +40,7 @@ def read_csv(path: PathLike, header: Collection[str]) -> pd.DataFrame:
 
     The header is the line that holds most of the names in `header`; it also shows the separator. Column
     names come back in lower case. Titles, blank rows, repeated headers and row names are dropped.
+    `attrs["decimal"]` is the decimal mark that goes with the separator.
     """
     try:
         with Path(path).open(encoding="utf-8-sig") as file:
@@ -68,8 +69,13 @@ def read_csv(path: PathLike, header: Collection[str]) -> pd.DataFrame:
             raise UserError(f"{path} has two columns named {name!r}. Remove or rename one.")
     table = pd.DataFrame({name: map_distinct(cells[i], _unguard) for i, name in enumerate(names) if name})
     keys = [name for name in header if name in table]
-    repeated = np.logical_and.reduce([map_distinct(table[key], column_name) == key for key in keys])
-    return table[(table.to_numpy() != "").any(axis=1) & ~repeated]
+    repeated = table
+    for key in keys:
+        repeated = repeated[map_distinct(repeated[key], column_name) == key]
+    blank = table[(table[keys[0]] == "").to_numpy()]
+    table = table.drop(index=[*repeated.index, *blank.index[(blank == "").all(axis=1)]])
+    table.attrs["decimal"] = "," if separator == ";" else "."
+    return table
 
 
 def column_name(text: str) -> str:

@@ -81,17 +81,18 @@ def check_trials(table: pd.DataFrame, source: object = "The trial table") -> pd.
     """A copy with the known columns typed and checked. `correct` is filled in; it is NA with no response."""
     _require_columns(table, source)
     table = table.copy()
+    decimal = table.attrs.pop("decimal", ".")
     if "format_version" in table and (as_numbers(table["format_version"], source) > FORMAT_VERSION).any():
         raise UserError(f"{source} has a newer format than this version reads. Upgrade pathtracker.")
     for name in REQUIRED:
         text = map_distinct(table[name], _lower if name == "kind" else str).fillna("")
-        refuse_rows(text, text == "", source, "Every row needs one.")
+        refuse_rows(text, text == "", source, "Every row needs one; remove any rows of totals or notes.")
         table[name] = text
     refuse_rows(table["kind"], ~table["kind"].isin(KINDS), source, "Use human, model or simulated.")
-    for name in table.columns.intersection(_NAMES):
+    for name in table.columns.intersection([*_NAMES]):
         table[name] = map_distinct(table[name], _design if name == "design" else _name)
-    for name in table.columns.intersection(_MEASURES + _COUNTS):
-        table[name] = _checked_numbers(table[name], source)
+    for name in table.columns.intersection([*_MEASURES, *_COUNTS]):
+        table[name] = _checked_numbers(table[name], source, decimal)
     return _with_decisions(table, source).reset_index(drop=True)
 
 
@@ -126,13 +127,13 @@ def _design(value: object) -> str | None:
     return None if _lower(value) in MISSING else _lower(value)
 
 
-def _checked_numbers(column: pd.Series, source: object) -> pd.Series:
+def _checked_numbers(column: pd.Series, source: object, decimal: str) -> pd.Series:
     if column.name == "seed":
         # A seed is a name, and may have more digits than a float holds.
         seeds = map_distinct(column.convert_dtypes(), _name)
         small = seeds.dropna().drop_duplicates().astype(str).str.fullmatch(r"-?\d{1,15}").all()
         return seeds.astype(float).astype("Int64") if small else seeds
-    numbers = as_numbers(column, source)
+    numbers = as_numbers(column, source, decimal)
     if column.name == "score":
         refuse_rows(
             column, (numbers < 0) | (numbers > 1), source, 'It should be a probability of "yes", 0-1.'

@@ -1,0 +1,161 @@
+"""The paper's tests: above chance, the trend over distractors, video length, and crossings."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from statsmodels.stats.proportion import binom_test
+
+from analysis.conditions import ALL, Condition
+from analysis.observers import Group, split_by_group
+from analysis.regression import centred, clustered_fit, distinct, mean_over_units
+from analysis.uncertainty import Spread
+from pathtracker.intervals import wilson
+
+COLUMNS = (
+    "observer",
+    "kind",
+    "test",
+    "scope",
+    "estimate",
+    "low",
+    "high",
+    "t",
+    "df",
+    "p",
+    "p_holm",
+    "n",
+    "note",
+)
+ABOVE_CHANCE, DISTRACTORS, LENGTH, CROSSINGS = "above_chance", "distractors", "length", "crossings"
+_USED = ["observer", "stimulus", "condition", "label", "correct", "design", "speed", "frames", "distractors"]
+
+Row = dict[str, Any]
+
+
+def effects_table(
+    trials: pd.DataFrame, groups: list[Group], conditions: list[Condition], chance: float | None = None
+) -> pd.DataFrame:
+    """Every test for every group. Estimates are changes in the share correct."""
+    found = []
+    for group, rows in split_by_group(trials[[*_USED, "crossings"]], groups):
+        tests = [
+            *_above_chance(rows, conditions, chance),
+            *_distractors(rows),
+            *_lengths(rows),
+            _crossings(rows),
+        ]
+        found += [{"observer": group.name, "kind": group.kind, "note": ""} | test for test in tests]
+    table = pd.DataFrame(found).reindex(columns=COLUMNS)
+    table["p_holm"] = table.groupby(["observer", "test"])["p"].transform(holm)
+    return table.astype({"n": "Int64"})
+
+
+def holm(p: pd.Series) -> pd.Series:
+    """Holm's correction over the defined p-values. statsmodels' own runs the garbage collector each call."""
+    known = p.dropna()
+    if len(known) < 2:
+        return p
+    return pd.Series(_holm(known.to_numpy()), index=known.index).reindex(p.index)
+
+
+def _holm(p: np.ndarray) -> np.ndarray:
+    order = np.argsort(p)
+    adjusted = np.empty_like(p)
+    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
+    return adjusted
+
+
+def tested(estimate: float, spread: Spread) -> Row:
+    """The columns of a test of `estimate` against zero."""
+    half = spread.half_width
+    t, df, p = spread.test(estimate)
+    row = {"estimate": estimate, "low": estimate - half, "high": estimate + half, "t": t, "df": df, "p": p}
+    return row | ({} if half > 0 else {"note": "the answers do not vary, so there is no test"})
+
+
+def _undefined(test: str, reason: str) -> Row:
+    return {"test": test, "scope": ALL, "note": reason}
+
+
+def _above_chance(rows: pd.DataFrame, conditions: list[Condition], chance: float | None) -> Iterator[Row]:
+    if chance is None and rows["label"].isna().any():
+        yield _undefined(ABOVE_CHANCE, "without labels the chance level is unknown; give it with --chance")
+        return
+    chance = 0.5 if chance is None else chance
+    where = rows.groupby("condition", observed=True).indices
+    columns = [rows[name].to_numpy() for name in ("correct", "unit", "video")]
+    for name in (condition.name for condition in conditions if condition.name in where):
+        correct, unit, video = (column[where[name]] for column in columns)
+        row = {"test": ABOVE_CHANCE, "scope": name, "n": len(correct)}
+        if np.ptp(unit) and np.ptp(correct):
+            mean, spread = mean_over_units(correct, unit, video)
+            yield row | tested(mean - chance, spread)
+        else:
+            # One observer, or a group that never errs: each video is one independent trial.
+            n = distinct(video)
+            hits = round(correct.mean() * n)
+            low, high = wilson(hits, n)
+            row |= {"estimate": hits / n - chance, "low": low - chance, "high": high - chance}
+            yield row | {"p": float(binom_test(hits, n, chance)), "note": "exact binomial test"}
+
+
+def _slope(rows: pd.DataFrame, x: np.ndarray, strata: np.ndarray) -> Row:
+    """Accuracy against x within strata, and within each person or seed if most of them saw x vary."""
+    unit = rows["unit"].to_numpy()
+    own = pd.factorize(strata)[0] * (unit.max() + 1) + unit
+    varies = np.abs(centred(x, own)) > 1e-9
+    within = 2 * distinct(unit[varies]) > distinct(unit)
+    x, y = (centred(values, own if within else strata) for values in (x, rows["correct"].to_numpy()))
+    used = np.abs(x) > 1e-9
+    if not used.any():
+        return {"note": "it does not vary within any condition"}
+    units = distinct(unit[used])
+    if not within and units < 3:
+        return {"note": "each level was seen by one observer, so the effect is confounded with them"}
+    row = {"n": len(rows), "note": "" if within else "between observers"}
+    return row | tested(*clustered_fit(y[used], x[used], unit[used], rows["video"].to_numpy()[used]))
+
+
+def _families(rows: pd.DataFrame, settings: list[str]) -> Iterator[tuple[list[str], pd.DataFrame]]:
+    """Trials that share these settings, with the settings in words."""
+    words = {"design": "{} design", "frames": "{:g} frames", "speed": "speed {:g}"}
+    rows = rows.assign(speed=rows["speed"].mask(rows["speed"] == 1))
+    for values, part in rows.groupby(settings, observed=True, dropna=False):
+        yield (
+            [words[s].format(value) for s, value in zip(settings, values, strict=True) if pd.notna(value)],
+            part,
+        )
+
+
+def _distractors(rows: pd.DataFrame) -> list[Row]:
+    found = []
+    for words, part in _families(rows.dropna(subset="distractors"), ["design", "speed", "frames"]):
+        count = part["distractors"].to_numpy()
+        if np.ptp(count):
+            row = {"test": DISTRACTORS, "scope": ", ".join(words) or ALL}
+            found.append(row | _slope(part, count / 10, np.zeros(len(part))))
+    return found or [_undefined(DISTRACTORS, "needs two numbers of distractors at one video length")]
+
+
+def _lengths(rows: pd.DataFrame) -> list[Row]:
+    found = []
+    for words, part in _families(rows.dropna(subset="frames"), ["design", "speed"]):
+        frames, dots = part["frames"].to_numpy(), part["distractors"].fillna(-1).to_numpy()
+        for short, long in pairwise(np.unique(frames)):
+            common = np.intersect1d(dots[frames == short], dots[frames == long])
+            used = np.isin(frames, (short, long)) & np.isin(dots, common)
+            if used.any():
+                row = {"test": LENGTH, "scope": ", ".join([*words, f"{long:g} against {short:g} frames"])}
+                found.append(row | _slope(part[used], (frames[used] == long).astype(float), dots[used]))
+    return found or [_undefined(LENGTH, "needs two video lengths at one number of distractors")]
+
+
+def _crossings(rows: pd.DataFrame) -> Row:
+    rows = rows.dropna(subset="crossings")
+    if rows.empty:
+        return _undefined(CROSSINGS, "the tables hold no crossings")
+    slope = _slope(rows, rows["crossings"].to_numpy(), rows["condition"].cat.codes.to_numpy())
+    return {"test": CROSSINGS, "scope": ALL} | slope

@@ -1,0 +1,30 @@
+"""The figures. Each takes `Results` and gives a matplotlib figure, or None where it has nothing to show."""
+
+from collections.abc import Callable
+
+from matplotlib.figure import Figure
+
+from analysis.figures.accuracy import accuracy_figure
+from analysis.figures.agreement import agreement_figure
+from analysis.figures.matrix import matrix_figure
+from analysis.figures.multiples import crossings_figure, scatter_figure
+from analysis.figures.style import save_figure
+from analysis.results import Results
+
+# By the name of their files.
+FIGURES: dict[str, Callable[[Results], Figure | None]] = {
+    "accuracy": accuracy_figure,
+    "correlation": scatter_figure,
+    "agreement": agreement_figure,
+    "consistency": matrix_figure,
+    "crossings": crossings_figure,
+}
+__all__ = [
+    "FIGURES",
+    "accuracy_figure",
+    "agreement_figure",
+    "crossings_figure",
+    "matrix_figure",
+    "save_figure",
+    "scatter_figure",
+]

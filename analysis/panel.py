@@ -1,0 +1,88 @@
+"""One condition's answers as observer-by-video matrices, on the videos that participants saw."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from analysis.conditions import Condition
+from analysis.observers import Group
+
+# A numpy array, or a sparse array where each person saw few of the videos; the arithmetic is the same.
+Matrix = Any
+DENSE_ABOVE = 0.1
+
+
+@dataclass(frozen=True)
+class Panel:
+    condition: str
+    people: np.ndarray  # (P,) each row's place among the group's members
+    labels: np.ndarray  # (S,) NaN where unknown
+    seen: Matrix  # (P, S) 0 or 1
+    wrong: Matrix  # (P, S) 0 or 1, and 0 where unseen
+    yes: Matrix  # (P, S) likewise, and 0 where the label is unknown
+    models: list[str]
+    model_wrong: np.ndarray  # (M, S) NaN where unanswered
+    model_scores: np.ndarray  # (M, S) the response itself for a model with no scores
+
+    @property
+    def viewers(self) -> np.ndarray:
+        return self.seen.sum(axis=0).astype(float)
+
+    @property
+    def share_yes(self) -> np.ndarray:
+        return np.where(np.isnan(self.labels), np.nan, self.yes.sum(axis=0) / self.viewers)
+
+
+def as_array(matrix: Matrix) -> np.ndarray:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def answer_matrices(rows: np.ndarray, columns: np.ndarray, *values: np.ndarray) -> list[Matrix]:
+    """One float32 matrix for each of `values`, which are placed at (rows, columns)."""
+    shape = (int(rows.max()) + 1, int(columns.max()) + 1)
+    matrices = [sparse.csr_array((v.astype(np.float32), (rows, columns)), shape=shape) for v in values]
+    for matrix in matrices:
+        matrix.eliminate_zeros()
+    return [m.toarray() for m in matrices] if len(rows) > DENSE_ABOVE * shape[0] * shape[1] else matrices
+
+
+def build_panels(trials: pd.DataFrame, group: Group, conditions: list[Condition]) -> Iterator[Panel]:
+    """A panel for each condition in which the group answered."""
+    trials = trials[["observer", "kind", "stimulus", "condition", "label", "response", "correct", "score"]]
+    people, models = trials[trials["kind"] == group.kind], trials[trials["kind"] == "model"]
+    place = pd.Index(list(group.members)).get_indexer(trials["observer"].cat.categories)
+    scored = models["score"].notna().groupby(models["observer"], observed=True).transform("any")
+    models = models.assign(score=models["score"].where(scored, models["response"]))
+    by_condition = dict(iter(people.groupby("condition", observed=True)))
+    # A video is the same video whatever a model's table calls its condition.
+    elsewhere = models[~models["condition"].isin(list(by_condition))]
+    own = models.groupby("condition", observed=True).indices
+    for condition in conditions:
+        if condition.name in by_condition:
+            answers = pd.concat([models.iloc[own.get(condition.name, [])], elsewhere])
+            yield _panel(condition.name, by_condition[condition.name], answers, place)
+
+
+def _panel(condition: str, people: pd.DataFrame, models: pd.DataFrame, place: np.ndarray) -> Panel:
+    members, rows = np.unique(place[people["observer"].cat.codes], return_inverse=True)
+    codes, first, columns = np.unique(people["stimulus"].cat.codes, return_index=True, return_inverse=True)
+    # In the order of their ids, so that resampling does not depend on the order of the rows.
+    order = np.argsort(people["stimulus"].cat.categories.to_numpy()[codes])
+    codes, first, columns = codes[order], first[order], np.argsort(order)[columns]
+    said_yes = (people["response"] == 1) & people["label"].notna()
+    seen, wrong, yes = answer_matrices(
+        rows, columns, np.ones(len(people)), 1 - people["correct"].to_numpy(), said_yes.to_numpy()
+    )
+
+    models = models.assign(column=pd.Index(codes).get_indexer(models["stimulus"].cat.codes))
+    models = models[models["column"] >= 0].drop_duplicates(["observer", "column"])
+    row, names = pd.factorize(models["observer"])
+    model_wrong, scores = np.full((2, len(names), len(codes)), np.nan)
+    model_wrong[row, models["column"]] = 1 - models["correct"]
+    scores[row, models["column"]] = models["score"]
+    labels = people["label"].to_numpy()[first]
+    return Panel(condition, members, labels, seen, wrong, yes, list(names), model_wrong, scores)

@@ -1,0 +1,41 @@
+"""Means and slopes of trials that share people and videos, by least squares with clustered errors."""
+
+import numpy as np
+import pandas as pd
+from statsmodels.regression.linear_model import OLS
+
+from analysis.uncertainty import Spread
+
+
+def distinct(codes: np.ndarray) -> int:
+    return int(np.count_nonzero(np.bincount(codes)))
+
+
+def clustered_fit(y: np.ndarray, x: np.ndarray, unit: np.ndarray, video: np.ndarray) -> tuple[float, Spread]:
+    """The coefficient of y = b x. Its variance is what resampling units and videos gives, in closed form."""
+    fit = OLS(y, x[:, None], hasconst=False).fit(method="qr")
+    # Each trial's pull on the coefficient. Summed here because statsmodels sorts the clusters at every call.
+    pull = fit.resid * x * fit.normalized_cov_params[0, 0]
+    count, people = distinct(unit), float(np.square(np.bincount(unit, pull)).sum())
+    # A fit leans toward its own videos, and a slope may rest on a few of them (Bell and McCaffrey 2002).
+    leverage = np.bincount(video, x * x) / (x @ x)
+    pull = pull / np.sqrt(1 - np.minimum(leverage, 0.99))[video]
+    videos, answers = float(np.square(np.bincount(video, pull)).sum()), float(pull @ pull)
+    video_df = max(1 / float(leverage @ leverage) - 1, 1)
+    if count == 1:
+        return float(fit.params[0]), Spread(videos, 0, (), video_df)
+    people *= count / (count - 1)
+    few = (people, count - 1), (max(videos - answers, 0), video_df)
+    return float(fit.params[0]), Spread(videos, people + videos - answers, few, video_df)
+
+
+def mean_over_units(y: np.ndarray, unit: np.ndarray, video: np.ndarray) -> tuple[float, Spread]:
+    """The mean of each unit's mean, so that a person who did more trials counts no more."""
+    root = 1 / np.sqrt(np.bincount(unit)[unit])
+    return clustered_fit(y * root, root, unit, video)
+
+
+def centred(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """`values` less the mean of their stratum: a fixed effect for each."""
+    codes, _ = pd.factorize(strata)
+    return values - (np.bincount(codes, values) / np.bincount(codes))[codes]

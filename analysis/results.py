@@ -1,0 +1,142 @@
+"""The whole analysis as one call."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from analysis.accuracy import accuracy_table, crossings_table
+from analysis.agreement import FEWEST_RESAMPLES, agreement_table, measure_agreement
+from analysis.cleaning import Exclusions, clean
+from analysis.comparisons import MOST_COMPARED, comparisons_table
+from analysis.conditions import Condition, describe_conditions
+from analysis.consistency import MOST_PER_KIND, consistency_matrix
+from analysis.effects import effects_table
+from analysis.observers import Group, group_observers, reference_group
+from analysis.panel import Panel, build_panels
+from analysis.wording import listed
+from pathtracker.errors import UserError
+from pathtracker.files import PathLike
+from pathtracker.trials import check_trials, read_trials
+
+Source = PathLike | pd.DataFrame
+MOST_RESAMPLES = 20_000
+FEW_VIDEOS = 100
+
+
+@dataclass
+class Results:
+    """Every table of the analysis, and what the figures and the report need besides."""
+
+    accuracy: pd.DataFrame
+    agreement: pd.DataFrame
+    tests: pd.DataFrame
+    comparisons: pd.DataFrame
+    crossings: pd.DataFrame
+    consistency: pd.DataFrame
+    left_out: pd.DataFrame
+    trials: pd.DataFrame
+    groups: list[Group]
+    conditions: list[Condition]
+    panels: list[Panel]
+    sources: list[str]
+    rules: list[str]
+    notes: list[str]
+    resamples: int
+    seed: int
+    chance: float | None
+
+    @property
+    def reference(self) -> Group | None:
+        return reference_group(self.groups)
+
+    @property
+    def models(self) -> list[Group]:
+        return [group for group in self.groups if group.kind == "model"]
+
+
+def analyze(
+    sources: Source | Sequence[Source],
+    *,
+    exclusions: Exclusions | None = None,
+    resamples: int = 2000,
+    seed: int = 0,
+    chance: float | None = None,
+    advance: Callable[[float], None] | None = None,
+) -> Results:
+    """Analyse trial tables, given as paths or data frames. `advance` is told each finished share of the work.
+
+    `chance` is the accuracy of guessing. It is 0.5 for tables with labels and otherwise unknown.
+    """
+    if not FEWEST_RESAMPLES <= resamples <= MOST_RESAMPLES:
+        raise UserError(f"Use {FEWEST_RESAMPLES} to {MOST_RESAMPLES:,} resamples, not {resamples:,}.")
+    if chance is not None and not 0 < chance < 1:
+        raise UserError(f"The chance level is a share between 0 and 1, not {chance:g}.")
+    if seed < 0:
+        raise UserError(f"The seed cannot be negative; it is {seed}.")
+    step = advance or (lambda share: None)
+    sources = [sources] if isinstance(sources, str | os.PathLike | pd.DataFrame) else list(sources)
+    names = [_name(source, i) for i, source in enumerate(sources)]
+    cleaned = clean([_read(source, name) for source, name in zip(sources, names, strict=True)], exclusions)
+    trials = cleaned.trials
+    groups, conditions = group_observers(trials), describe_conditions(trials)
+    step(0.3)
+
+    reference = reference_group(groups)
+    panels = list(build_panels(trials, reference, conditions)) if reference else []
+    agreement = None
+    if reference:
+        agreement = measure_agreement(panels, reference, resamples, seed, lambda share: step(0.5 * share))
+    results = Results(
+        accuracy=accuracy_table(trials, groups, conditions, cleaned.missing),
+        agreement=agreement_table(agreement, groups),
+        tests=effects_table(trials, groups, conditions, chance),
+        comparisons=comparisons_table(agreement, groups),
+        crossings=crossings_table(trials, groups),
+        consistency=consistency_matrix(trials, groups),
+        left_out=cleaned.left_out,
+        trials=trials,
+        groups=groups,
+        conditions=conditions,
+        panels=panels,
+        sources=names,
+        rules=cleaned.rules,
+        notes=cleaned.notes,
+        resamples=agreement.resample_count if agreement else resamples,
+        seed=seed,
+        chance=0.5 if chance is None and trials["label"].notna().all() else chance,
+    )
+    results.notes += _notes(results, resamples)
+    step(0.2)
+    return results
+
+
+def _name(source: Source, index: int) -> str:
+    if isinstance(source, pd.DataFrame):
+        return str(source.attrs.get("name", f"table {index + 1}"))
+    return os.fspath(source)
+
+
+def _read(source: Source, name: str) -> pd.DataFrame:
+    return check_trials(source, name) if isinstance(source, pd.DataFrame) else read_trials(source)
+
+
+def _notes(results: Results, asked: int) -> list[str]:
+    notes = []
+    if results.panels and sum(len(panel.labels) for panel in results.panels) < FEW_VIDEOS:
+        notes.append(f"With under {FEW_VIDEOS} videos, intervals of κ are somewhat too narrow.")
+    if results.resamples < asked:
+        notes.append(
+            f"With this much data, intervals use {results.resamples:,} resamples instead of {asked:,}."
+        )
+    if results.reference and len(results.models) > MOST_COMPARED:
+        notes.append(f"Paired tests cover the first {MOST_COMPARED} models; analyse fewer to compare others.")
+    if len(results.consistency) < len(results.trials["observer"].cat.categories):
+        notes.append(f"The consistency matrix shows the first {MOST_PER_KIND} observers of each kind.")
+    models = results.trials[results.trials["kind"] == "model"]
+    scores = models.groupby("observer", observed=True)["score"].count()
+    unscored = list(scores.index[scores == 0])
+    if unscored and results.reference and models["response"].notna().any():
+        notes.append(f"Correlations use the yes/no response of models without scores: {listed(unscored)}.")
+    return notes

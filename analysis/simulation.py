@@ -1,0 +1,82 @@
+"""Simulated observers with known properties, for planning studies and checking the statistics.
+
+An observer is right when ability + the video's ease + noise is above zero. Everyone's errors are independent
+but for the ease of the videos, which is what error consistency measures.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from pathtracker.errors import UserError
+
+
+@dataclass(frozen=True)
+class Population:
+    """`shared` is the part of a trial's variance that comes from the video; `spread` is the deviation of
+    people's abilities, in units of that variance's root. The defaults give a κ near 0.3 between people.
+    """
+
+    accuracy: float = 0.85
+    shared: float = 0.55
+    spread: float = 0.3
+
+    def __post_init__(self) -> None:
+        if not 0.5 <= self.accuracy < 1:
+            raise UserError(f"An accuracy to simulate is a share from 0.5 to below 1, not {self.accuracy:g}.")
+        if not 0 <= self.shared < 1:
+            raise UserError(f"The shared part of the variance is from 0 to below 1, not {self.shared:g}.")
+        if not 0 <= self.spread <= 3:
+            raise UserError(f"The spread of abilities is from 0 to 3, not {self.spread:g}.")
+
+    def abilities(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """Centred so that the mean accuracy is `accuracy`."""
+        return ndtri(self.accuracy) * np.hypot(1, self.spread) + self.spread * rng.standard_normal(count)
+
+    def evidence(self, rng: np.random.Generator, ability: np.ndarray, ease: np.ndarray) -> np.ndarray:
+        """Above zero for a correct answer."""
+        noise = rng.standard_normal(np.broadcast(ability, ease).shape)
+        return ability + np.sqrt(self.shared) * ease + np.sqrt(1 - self.shared) * noise
+
+
+def simulate_trials(
+    rng: np.random.Generator,
+    people: int,
+    videos: int,
+    viewers: int | None = None,
+    *,
+    population: Population | None = None,
+    models: Sequence[Population] = (),
+    seeds: int = 1,
+    conditions: Sequence[str] = ("all",),
+) -> pd.DataFrame:
+    """A trial table with `videos` in each condition, each seen by `viewers` participants and every model."""
+    population, viewers = population or Population(), viewers or people
+    count = videos * len(conditions)
+    ease, labels = rng.standard_normal(count), np.arange(count) % 2
+    ids = np.array([f"v{video}" for video in range(count)], dtype=object)
+    condition = np.repeat(np.array(conditions, dtype=object), videos)
+
+    def table(
+        observer: object, kind: str, video: np.ndarray, evidence: np.ndarray, **more: object
+    ) -> pd.DataFrame:
+        score = ndtr(np.where(labels[video] == 1, evidence, -evidence))
+        columns = {"observer": observer, "kind": kind, "stimulus": ids[video], "condition": condition[video]}
+        answers = {"label": labels[video], "response": (score > 0.5) * 1, "correct": (evidence > 0) * 1}
+        return pd.DataFrame(columns | answers | ({"score": score} if kind == "model" else {}) | more)
+
+    # Viewers take turns, and videos come in pairs, so that everyone sees both labels about equally often.
+    video = np.repeat(np.arange(count), viewers)
+    person = ((video // 2) * viewers + np.tile(np.arange(viewers), count)) % people
+    names = np.array([f"sim-{i + 1}" for i in range(people)], dtype=object)
+    evidence = population.evidence(rng, population.abilities(rng, people)[person], ease[video])
+    tables = [table(names[person], "simulated", video, evidence)]
+    for i, model in enumerate(models, start=1):
+        for seed, ability in enumerate(model.abilities(rng, seeds)):
+            name = f"model-{i}" + f"-seed{seed}" * (seeds > 1)
+            evidence = model.evidence(rng, ability, ease)
+            tables.append(table(name, "model", np.arange(count), evidence, model=f"model-{i}", seed=seed))
+    return pd.concat(tables, ignore_index=True)

@@ -1,0 +1,52 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from analysis import Population, analyze, simulate_trials
+
+
+@pytest.fixture(scope="session")
+def study():
+    """Makes a table of participants and two models, of which only model-1 finds the same videos hard."""
+
+    def make(people=8, videos=60, viewers=None, kind="human", seed=0, **options):
+        options.setdefault("models", [Population(0.8, 0.6, 0.1), Population(0.8, 0.0, 0.1)])
+        table = simulate_trials(np.random.default_rng(seed), people, videos, viewers, **options)
+        table = table.drop(columns="correct").replace({"kind": {"simulated": kind}})
+        return table.assign(observer=table.observer.str.replace("sim-", "p"))
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def answers():
+    """Makes a table from strings of right (1) and wrong (0) answers; a dot is an unseen video."""
+
+    def make(**observers):
+        rows = [
+            (name, "model" if name.startswith("m") else "human", f"v{video}", video % 2, int(answer))
+            for name, sequence in observers.items()
+            for video, answer in enumerate(sequence)
+            if answer != "."
+        ]
+        return pd.DataFrame(rows, columns=["observer", "kind", "stimulus", "label", "correct"])
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def quick():
+    return lambda sources, **options: analyze(sources, resamples=200, **options)
+
+
+@pytest.fixture(scope="session")
+def row():
+    """Finds the one row of a table with these values; the condition is `all` unless given."""
+
+    def find(table, observer, **values):
+        values = {"observer": observer} | ({"condition": "all"} if "condition" in table else {}) | values
+        rows = table[(table[list(values)] == pd.Series(values)).all(axis=1)]
+        assert len(rows) == 1
+        return rows.iloc[0]
+
+    return find
