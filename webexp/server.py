@@ -50,6 +50,8 @@ def serve(
     study = Study.load(folder)
     # Waitress warns whenever a request waits for a thread, which is how flushes come to be shared.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    # Every SQLite call gives up the interpreter, and by default waits 5 ms to get it back from the dashboard.
+    sys.setswitchinterval(0.0005)
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     sockets: dict[int, object] = {}
