@@ -35,7 +35,12 @@ def batch_size(device: str) -> int:
 
 
 def peak_rate(model: str, recurrent: bool, paper_rate: float) -> float:
-    return 1e-2 if recurrent else paper_rate
+    """For a recurrent network it follows the size of a kernel's entries, 1 / √(inputs to a unit)."""
+    return (
+        {"int-small": 1e-2, "convgru": 1.5e-3}.get(model.removesuffix("-paper-readout"), 3e-3)
+        if recurrent
+        else paper_rate
+    )
 
 
 def rate(step: int, progress: float, frames: int, recurrent: bool) -> float:
