@@ -7,7 +7,7 @@ from scipy.stats import rankdata
 
 from analysis.measure import PEARSON, SPEARMAN, WITHIN, Measure
 from analysis.panel import Panel
-from analysis.uncertainty import Draws, Resamples, people_scale
+from analysis.uncertainty import Draws, Resamples, people_scale, video_scale
 
 CORRELATIONS = (WITHIN, PEARSON, SPEARMAN)
 FEWEST_VIDEOS = 4
@@ -99,13 +99,13 @@ def with_people(
     by_label, by_label_ranked = (r[:-1] * r[-1] for r in through)
 
     viewers = np.flatnonzero(panel.seen[:, columns].sum(axis=1))
-    scale = people_scale(resamples.people[panel.people[viewers]])
+    widen = people_scale(resamples.people[panel.people[viewers]]), video_scale(len(columns), 2)
     resampled, resampled_ranks = _resample(panel, columns, scales, resamples)
 
     def measure(value: float, draws: np.ndarray, why: str, **extras: float) -> Measure:
         if np.isnan(value):
             return Measure(None, len(columns), why)
-        return Measure(Draws.of(value, draws, len(viewers), scale), len(columns), "", extras)
+        return Measure(Draws.of(value, draws, len(viewers), *widen), len(columns), "", extras)
 
     found = []
     for m, x in enumerate(scores):

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from analysis.measure import Measure
 from analysis.panel import Matrix, Panel, as_array
-from analysis.uncertainty import Draws, Resamples, people_scale
+from analysis.uncertainty import Draws, Resamples, people_scale, video_scale
 from analysis.wording import counted
 
 FEW_VIDEOS = 20
@@ -92,7 +92,8 @@ def among_people(panel: Panel, resamples: Resamples, rng: np.random.Generator, m
     weights = resamples.people[panel.people]
     resampled = resample_pairs(seen, wrong, first, second, weights, videos)
     paired = np.union1d(first, second)
-    draws = Draws.of(total / pairs, resampled, len(paired), people_scale(weights[paired], pairs=True))
+    scales = people_scale(weights[paired], pairs=True), video_scale(len(shared), 4)
+    draws = Draws.of(total / pairs, resampled, len(paired), *scales)
     notes = _notes(int(overlapping - pairs), overlap / pairs)
     if wrong.sum() < FEW_ERRORS:
         notes.append(FRAGILE)
@@ -156,7 +157,9 @@ def _model_kappa(resampled: Counts, weights: np.ndarray, videos: int, errors: in
         )
         return Measure(None, videos, why)
     means = _ratio(_sums(resampled.kappa()[rows], weights[rows]))
-    draws = Draws.of(kappa[rows].mean(), means, len(rows), people_scale(weights[rows]))
+    draws = Draws.of(
+        kappa[rows].mean(), means, len(rows), people_scale(weights[rows]), video_scale(videos, 4)
+    )
     notes = _notes(overlapping - len(rows), counts.n[rows].mean())
     if not counts.second.any():
         notes.append("it makes no errors, so κ is 0 whatever participants do")

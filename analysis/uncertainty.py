@@ -87,6 +87,11 @@ def people_scale(weights: np.ndarray, pairs: bool = False) -> float:
     return 1 / math.sqrt(len(weights) * variance) if variance else 0.0
 
 
+def video_scale(videos: int, lost: int) -> float:
+    """Resampling n videos understates a variance by about `lost` / n: in simulations, 4 for κ and 2 for r."""
+    return math.sqrt(videos / max(videos - lost, videos / 2))
+
+
 @dataclass(frozen=True)
 class Draws:
     """An estimate and its shifts (3, B) under resampled videos, people, and their interaction.
@@ -100,10 +105,12 @@ class Draws:
     seeds: tuple[tuple[float, float, int], ...] = ()  # variance, the part already in `shifts`, df
 
     @classmethod
-    def of(cls, value: float, resampled: np.ndarray, people: int, scale: float) -> "Draws":
+    def of(
+        cls, value: float, resampled: np.ndarray, people: int, scale: float, by_video: float = 1
+    ) -> "Draws":
         """`resampled` (3, B) is the statistic with videos, people and both resampled; NaN if undefined."""
         videos, persons, both = resampled
-        shifts = np.stack([videos, persons * scale, (both - videos - persons) * scale])
+        shifts = np.stack([videos * by_video, persons * scale, (both - videos - persons) * scale])
         defined = np.isfinite(shifts)
         count = np.maximum(defined.sum(axis=1, keepdims=True), 1)
         mean = np.where(defined, shifts, 0).sum(axis=1, keepdims=True) / count
