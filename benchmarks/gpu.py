@@ -37,7 +37,7 @@ class Job:
 
 EQUAL_BUDGET = {"recipe": "fast", "steps": 3000, "batch_size": 64}
 JOBS = [
-    *(Job("int", design, 64, {"minutes": 4}, (32, 64)) for design in DISTRACTORS),
+    *(Job("int", design, 64, {"minutes": 3}, (32, 64)) for design in DISTRACTORS),
     *(Job("convgru", design, 32, {"steps": 1200, "batch_size": 32}) for design in DISTRACTORS),
     *(
         Job(model, design, frames, EQUAL_BUDGET)

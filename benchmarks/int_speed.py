@@ -5,6 +5,7 @@ The defaults are batch 180 at 64 frames on a GPU, and batch 16 at 32 frames on a
 """
 
 import argparse
+import gc
 import statistics
 import time
 from collections.abc import Callable
@@ -24,6 +25,7 @@ def measure(model: InT, forward: Callable[[], Tensor], labels: Tensor, repeats: 
     """Videos a second through forward and backward passes, peak GPU memory, and what was computed."""
     gpu = labels.is_cuda
     if gpu:
+        gc.collect()
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats()
     seconds = []
@@ -60,8 +62,9 @@ def compare(batch: int | None = None, frames: int | None = None, repeats: int = 
 
     results = {"baseline": measure(model, reference, labels, repeats)}
     results["uncompiled"] = measure(model, lambda: model(videos), labels, repeats)
-    model.accelerate()
-    results["accelerated"] = measure(model, lambda: model(videos), labels, repeats)
+    for name, dtype in (("float32", torch.float32), ("accelerated", None)):
+        model.accelerate(dtype)
+        results[name] = measure(model, lambda: model(videos), labels, repeats)
 
     print(f"{hardware(device)}, torch {torch.__version__}, batch {batch}, {frames} frames")
     baseline = results["baseline"]

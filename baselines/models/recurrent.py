@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
+import torch._functorch.config
 from torch import Tensor, nn
 
 from baselines.models.cuda_graph import Graphed
@@ -147,7 +148,11 @@ class RecurrentNetwork(nn.Module):
 
         arguments = (codes, *weights.values())
         # Each model, lesion and batch size is another compilation of the same function.
-        with torch._dynamo.config.patch(recompile_limit=256):
+        # On a GPU, recomputing element-wise values halves the memory and costs no time.
+        with (
+            torch._dynamo.config.patch(recompile_limit=256),
+            torch._functorch.config.patch(aggressive_recomputation=videos.is_cuda),
+        ):
             if not videos.is_cuda:
                 return unroll(*arguments)
             shape = (*codes.shape, codes.requires_grad)

@@ -4,6 +4,7 @@ Modules import their heavy dependencies inside their functions, so that `--help`
 """
 
 import _thread
+import io
 import os
 import sys
 import threading
@@ -74,6 +75,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command. Always ends in SystemExit."""
     if arguments is None:
         arguments, sys.unraisablehook = sys.argv[1:], _repeat_lost_interrupt
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A Windows pipe has no κ.
     # By default torch's idle threads spin so long that one other busy program slows them tenfold.
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
     try:
