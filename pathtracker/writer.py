@@ -17,15 +17,16 @@ from pathtracker.dataset import FORMAT_VERSION, SPLITS
 from pathtracker.errors import UserError
 from pathtracker.files import PathLike, refuse_overwrite, written_aside
 from pathtracker.generator import BLOCK, MAX_VIDEOS, Videos, draw_block
+from pathtracker.processes import map_in_processes
 from pathtracker.render import Pixels, render_pieces, video_id
 from pathtracker.settings import SIZE, Settings, whole_number
-from pathtracker.threads import map_ahead, usable_cores
+from pathtracker.threads import usable_cores
 from pathtracker.version import __version__
 
 Advance = Callable[[int], None]
 """Told how many more videos are done."""
 
-_MAX_WORKERS = 4  # Past this the threads only queue for the interpreter's lock.
+_MAX_WORKERS = 8  # Past this they only wait for the one process that writes.
 _WORKER_POSITIONS = 1 << 24  # Dot positions under way at once, to bound memory.
 
 
@@ -78,6 +79,13 @@ def _create_arrays(file: h5py.File, packed: _Packed) -> dict[str, h5py.Dataset]:
     return arrays
 
 
+def _write_chunks(array: h5py.Dataset, first: int, chunks: Iterable[Any]) -> None:
+    """Store rows that are a chunk each, as they are: HDF5's own path costs several times as much."""
+    write, origin = array.id.write_direct_chunk, (0,) * (array.ndim - 1)
+    for row, chunk in enumerate(chunks, first):
+        write((row, *origin), chunk)
+
+
 @contextmanager
 def _new_file(partial: Path, path: PathLike) -> Iterator[h5py.File]:
     # With no chunk cache a full disk fails the write at hand, not a later flush inside a destructor.
@@ -110,11 +118,12 @@ def _write(
                 raise UserError(f"One file cannot hold videos of both {frames} and {packed.frames} frames.")
             for array in arrays.values():
                 array.resize(count + len(packed.chunks), axis=0)
-            write_chunk = arrays["videos"].id.write_direct_chunk
-            for index, chunk in enumerate(packed.chunks, count):
-                write_chunk((index, 0, 0, 0, 0), chunk)
+            _write_chunks(arrays["videos"], count, packed.chunks)
             for name, column in packed.columns.items():
-                arrays[name][count:] = column
+                if name == "tracks":
+                    _write_chunks(arrays[name], count, np.ascontiguousarray(column, arrays[name].dtype))
+                else:
+                    arrays[name][count:] = column
             count += len(packed.chunks)
             if advance:
                 advance(len(packed.chunks))
@@ -142,8 +151,8 @@ def _write_generated(
     positions = BLOCK * (settings.distractors + 1) * settings.frames
     workers = max(1, min(usable_cores(), _MAX_WORKERS, _WORKER_POSITIONS // positions))
     jobs = [(split, first, count) for split, count in counts.items() for first in range(0, count, BLOCK)]
-    blocks = map_ahead(lambda job: _pack_block(settings, *job), jobs, workers)
-    with ExitStack() as finished:
+    packing = map_in_processes(lambda job: _pack_block(settings, *job), jobs, workers)
+    with packing as blocks, ExitStack() as finished:
         for split, count in counts.items():
             partial = finished.enter_context(written_aside(paths[split]))
             own = (next(blocks) for _ in range(0, count, BLOCK))

@@ -1,4 +1,5 @@
 import itertools
+import os
 import pickle
 import resource
 import signal
@@ -40,10 +41,25 @@ def test_plain_h5py_reads_what_was_generated(stored):
         }
 
 
-def test_threads_do_not_change_the_videos(stored, tmp_path, monkeypatch):
-    monkeypatch.setattr(writer, "usable_cores", lambda: 1)
-    again = pathtracker.write_dataset(tmp_path / "again.h5", SMALL, BLOCK + 30, "val")
-    assert open_dataset(again).fingerprint == open_dataset(stored).fingerprint
+@pytest.mark.parametrize("cores", [1, 3])
+def test_the_number_of_workers_does_not_change_the_videos(tmp_path, monkeypatch, cores):
+    monkeypatch.setattr(writer, "usable_cores", lambda: cores)
+    for split, path in pathtracker.write_splits(tmp_path, SMALL, 3 * BLOCK + 2, 4, BLOCK).items():
+        dataset = open_dataset(path)
+        expected = pathtracker.generate(SMALL, len(dataset), split)
+        assert np.array_equal(dataset.read(), expected.videos)
+        assert np.array_equal(dataset.tracks(), expected.tracks)
+
+
+@pytest.mark.parametrize(
+    ("fail", "error"), [(lambda: 1 / 0, ZeroDivisionError), (lambda: os._exit(1), OSError)]
+)
+def test_a_failed_worker_is_reported_and_leaves_no_file(tmp_path, monkeypatch, fail, error):
+    monkeypatch.setattr(writer, "usable_cores", lambda: 2)
+    monkeypatch.setattr(writer, "draw_block", lambda *arguments: fail())
+    with pytest.raises(error):
+        pathtracker.write_dataset(tmp_path / "test.h5", SMALL, 4 * BLOCK)
+    assert not list(tmp_path.iterdir())
 
 
 def test_indexing(stored):
@@ -138,11 +154,14 @@ def test_the_paper_preset(cli, tmp_path):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_run_leaves_no_dataset(tmp_path, stop):
-    process = subprocess.Popen([*COMMAND, "generate", "--train", "60000", "--out", tmp_path])
+    process = subprocess.Popen(
+        [*COMMAND, "generate", "--train", "60000", "--out", tmp_path], stderr=subprocess.PIPE
+    )
     while process.poll() is None and not any(path.stat().st_size > 1e6 for path in tmp_path.iterdir()):
         time.sleep(0.02)
     process.send_signal(stop)
-    assert process.wait() != 0
+    assert b"Traceback" not in process.communicate()[1]  # Returns only when the workers have gone too.
+    assert process.returncode != 0
     left = list(tmp_path.iterdir())
     assert bool(left) == (stop == signal.SIGKILL)
     for path in left:
