@@ -38,15 +38,16 @@ def accuracy_summary(results: Results) -> pd.DataFrame:
     for group in results.groups:
         own = [cells.get((group.name, condition.name)) for condition in results.conditions]
         texts = [f"{100 * r.accuracy:.1f} ({100 * r.low:.1f}–{100 * r.high:.1f})" if r else "" for r in own]
-        rows.append([group.label, *texts])
+        rows.append([group.label, group.recipe or "", *texts])
     quoted = {}
     for key in [HUMAN, *(group.model or group.name for group in results.models)]:
         values = [condition.published.get(key) for condition in results.conditions]
         if name := next((value.name for value in values if value), None):
             digits = 2 if key == HUMAN else 0
             quoted[name] = [f"{100 * v.accuracy:.{digits}f}" if v else "" for v in values]
-    rows += [[f"published: {name}", *texts] for name, texts in quoted.items()]
-    return pd.DataFrame(rows, columns=["Observer", *(condition.name for condition in results.conditions)])
+    rows += [[f"published: {name}", "", *texts] for name, texts in quoted.items()]
+    header = ["Observer", "Recipe", *(condition.name for condition in results.conditions)]
+    return _without_blank_columns(pd.DataFrame(rows, columns=header))
 
 
 def accuracy_details(results: Results, members: bool) -> pd.DataFrame:

@@ -110,6 +110,10 @@ def caveats(results: Results, comparing: bool = False) -> list[str]:
         values = results.trials[column].cat.categories
         if len(values) > 1:
             notes.append(f"Mixes {column}s: {listed(sorted(values))}.")
+    for recipe in sorted({group.recipe for group in results.groups if group.recipe}):
+        names = [group.label for group in results.groups if group.recipe == recipe]
+        trained = listed(names) if len(names) <= 8 else f"{len(names)} models, which the tables name"
+        notes.append(f"The {recipe} recipe trained {trained}.")
     return notes
 
 

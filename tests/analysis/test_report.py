@@ -92,6 +92,7 @@ def test_every_figure_says_when_participants_are_simulated_or_settings_are_mixed
     for draw in FIGURES.values():
         text = words(draw(results))
         assert "not human data" in text and "Mixes designs" in text and "Mixes recipes" in text
+        assert "The paper recipe trained model-2" in text
 
 
 @pytest.mark.parametrize("design", ["original", "balanced"])
