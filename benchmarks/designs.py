@@ -2,25 +2,21 @@
 
     python benchmarks/designs.py              both tables
     python benchmarks/designs.py --extremes   also the corners of the allowed settings
-    python benchmarks/designs.py --audit      also the four shortcuts of `pathtracker audit`
 
 Everything is computed here from the dots' tracks; the generator's own counts and markers are not used.
 """
 
 import argparse
 import sys
-import tempfile
 from collections.abc import Callable
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from baselines.shortcuts import audit
 from baselines.shortcuts.dots import end_features, marker_features, pack
 from pathtracker.cli.common import print_table
 from pathtracker.generator import BLOCK, draw_scenes
-from pathtracker.settings import PAPER_CONDITIONS, SIZE, Settings
-from pathtracker.writer import write_splits
+from pathtracker.settings import SIZE, Settings
 
 VIDEOS = 20_000
 LEAK_LIMIT = 52.0
@@ -189,27 +185,11 @@ def report_leaks(conditions: list[Settings]) -> bool:
     return all(max(found[settings].values()) <= LEAK_LIMIT for settings in conditions)
 
 
-def report_audits() -> None:
-    print("\n`pathtracker audit`: accuracy (%) on 5,000 test videos, fitted on 20,000")
-    conditions = [Settings(*condition, "original") for condition in PAPER_CONDITIONS]
-    conditions += [Settings(distractors, frames) for frames in (32, 64) for distractors in (1, 14, 25)]
-    rows = []
-    for settings in conditions:
-        with tempfile.TemporaryDirectory() as folder:
-            write_splits(folder, settings, val=0)
-            accuracy = 100 * audit(folder).groupby("observer", sort=False)["correct"].mean()
-        rows.append([settings.condition, *(f"{value:.1f}" for value in accuracy)])
-    print_table(["condition", *accuracy.index], rows)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--extremes", action="store_true")
-    parser.add_argument("--audit", action="store_true")
     options = parser.parse_args()
     passed = [report_designs(), report_leaks(LEAK_SETTINGS + (EXTREME_SETTINGS if options.extremes else []))]
-    if options.audit:
-        report_audits()
     sys.exit(0 if all(passed) else "A design misses its target; see above.")

@@ -136,7 +136,7 @@ def serve_baseline(study: Path) -> None:
     import waitress
 
     app, database = flask.Flask(__name__), study / "baseline.sqlite"
-    videos = h5py.File(next(study.glob("stimuli/test*.h5")), locking=False)["videos"]
+    videos = h5py.File(next(study.glob("stimuli/test*.h5")))["videos"]
     kept_open = sqlite3.connect(database)  # or each request would also checkpoint the log
     kept_open.executescript("PRAGMA journal_mode = WAL; CREATE TABLE answers (body TEXT)")
 

@@ -54,7 +54,7 @@ def seconds(work: Callable[[int], object], repeats: int) -> float:
 def batches(folder: Path) -> float:
     """Print how fast batches of 180 are made, and return the slower source's seconds for a video."""
     training, _ = open_splits(folder)
-    with h5py.File(folder / "train.h5", locking=False) as file:
+    with h5py.File(folder / "train.h5") as file:
         rows = np.random.default_rng(0).permutation(len(training))[:180]
         plain = seconds(lambda step: np.stack([file["videos"][row] for row in rows]), 3) / 180
     print(f"{'plain h5py':26}{1 / plain:8,.0f} videos/s")

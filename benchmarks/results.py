@@ -49,16 +49,19 @@ def accuracy_table(trials: pd.DataFrame) -> str:
         low, high = wilson(correct, total)
         return f"{100 * correct / total:.1f} ({100 * low:.1f}–{100 * high:.1f})"
 
+    observers = sorted(
+        trials["observer"].unique(), key=lambda name: list(MODELS).index(name) if name in MODELS else -1
+    )
     rows = []
     for frames in LENGTHS:
         columns = [settings for design in DISTRACTORS for settings in conditions(design, frames)]
-        for observer in trials.loc[trials["frames"] == frames, "observer"].unique():
+        for observer in observers:
             rows.append([str(frames), f"`{observer}`", *(measured(observer, c) for c in columns)])
         published = [published_accuracy(c.design, c.distractors, frames) for c in columns]
-        for key, value in published[-1].items():
-            digits = 1 if key == HUMAN else 0
+        for name, key in {value.name: key for key, value in published[-1].items()}.items():
+            digits = 2 if key == HUMAN else 0
             cells = [f"*{100 * p[key].accuracy:.{digits}f}*" if p else "" for p in published]
-            rows.append([str(frames), f"*published: {value.name}*", *cells])
+            rows.append([str(frames), f"*published: {name}*", *cells])
     names = [f"{design}, {count}" for design, numbers in DISTRACTORS.items() for count in numbers]
     return markdown(["Frames", "Observer", *names], rows)
 

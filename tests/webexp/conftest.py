@@ -57,7 +57,7 @@ def make_study(tmp_path):
 def read_stimuli(folder):
     videos = {}
     for path in (folder / "stimuli").glob("*.h5"):
-        with h5py.File(path, locking=False) as file:
+        with h5py.File(path) as file:
             for pixels, label, id_ in zip(file["videos"][:], file["labels"], file["ids"], strict=True):
                 videos[pixels.tobytes()] = SimpleNamespace(label=int(label), id=id_.decode(), pixels=pixels)
     return videos
