@@ -49,6 +49,10 @@ class Classification(Task):
     def default_budget(self) -> Budget:
         """How long to train when the user does not say."""
 
+    def fresh_sources(self) -> list[FreshVideos]:
+        """Every stream of generated videos that training may draw on."""
+        return [source for source in self.sources if isinstance(source, FreshVideos)]
+
     def batch_size(self, stage: int) -> int:
         return self.setup.batch_size
 

@@ -10,7 +10,7 @@ from baselines.training import fast_recipe
 from baselines.training.classification import Classification, Setup
 from baselines.training.data import FixedVideos, FreshVideos
 from baselines.training.soap import Soap
-from baselines.training.task import Budget, Health
+from baselines.training.task import Batch, Budget, Draw, Health
 from pathtracker.dataset import Dataset
 from pathtracker.render import dot_mask
 
@@ -38,6 +38,21 @@ class FastRecipe(Classification):
         self.betas, self.clip_norm = fast_recipe.BETAS, fast_recipe.CLIP_NORM
         self.rate_after_recovery = fast_recipe.RATE_AFTER_RECOVERY
         self._recurrent, self._pace = recurrent, fast_recipe.Pace()
+        self._rehearsal = FreshVideos(fast_recipe.rehearsal(_distractors(dataset)))
+
+    def _source(self, step: int, stage: int) -> FixedVideos | FreshVideos:
+        source = self.sources[stage]
+        rehearses = self._recurrent and fast_recipe.rehearses(step, source.frames, self.setup.device.type)
+        return self._rehearsal if rehearses else source
+
+    def batch(self, draw: Draw) -> Batch:
+        return self._source(draw.step, draw.stage).batch(draw, self.batch_size(draw.stage))
+
+    def fresh_sources(self) -> list[FreshVideos]:
+        return [*super().fresh_sources(), self._rehearsal]
+
+    def source_name(self, step: int) -> str:
+        return self._source(step, self.stage).name
 
     def default_budget(self) -> Budget:
         return fast_recipe.default_budget(self.setup.device.type)

@@ -57,6 +57,19 @@ def curriculum(distractors: int, frames: int) -> list[Settings]:
     return [Settings(min(dots, distractors), length) for dots, length in LADDER if length < frames]
 
 
+def rehearsal(distractors: int) -> Settings:
+    """Short videos, which are mixed into the long stages.
+
+    On some videos an InT's activity fails to catch on the target in the first frames. In a long video that
+    failure leaves no gradient, so with small batches it spreads unchecked. In a short one it still has one.
+    """
+    return Settings(min(distractors, 14), 8)
+
+
+def rehearses(step: int, frames: int, device: str) -> bool:
+    return device == "cpu" and frames >= 32 and step % 4 == 3
+
+
 def validation_videos(device: str) -> int:
     """The most videos of the validation split to use."""
     return 1000 if device == "cpu" else 2000

@@ -9,7 +9,7 @@ from torch import nn
 from baselines.models import MODELS, build_model
 from baselines.training import fast_recipe
 from baselines.training.classification import PAPER_BATCH_SIZE, Classification, PaperRecipe, Setup
-from baselines.training.data import FreshVideos, Split, fresh_split, open_splits
+from baselines.training.data import Split, fresh_split, open_splits
 from baselines.training.devices import choose_device
 from baselines.training.fast import FastRecipe
 from baselines.training.loop import fit
@@ -111,7 +111,7 @@ def train(
         }
 
         def describe(run: Run) -> None:
-            streams = [source.settings for source in task.sources if isinstance(source, FreshVideos)]
+            streams = [source.settings for source in task.fresh_sources()]
             record_data(
                 run, datasets, [{"generator": asdict(s), "split": fresh_split(seed)} for s in streams]
             )

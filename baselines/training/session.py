@@ -29,7 +29,7 @@ class State:
     seconds: float = 0.0
     validated_at: int = 0
     seen: dict[str, int] = field(default_factory=dict)
-    """Examples trained on, by the name of their stage."""
+    """Examples trained on, by the name of their source."""
     unreviewed: list[dict[str, float]] = field(default_factory=list)
     rate_factor: float = 1.0
     recoveries: int = 0
@@ -77,8 +77,8 @@ class Session:
     def count_step(self, means: dict[str, Tensor]) -> None:
         """Take note of a step, without waiting for its result."""
         self._on_device.append(means)
+        name = self._task.source_name(self.state.step)
         self.state.step += 1
-        name = self._task.stage_name(self._task.stage)
         self.state.seen[name] = self.state.seen.get(name, 0) + self._task.batch_size(self._task.stage)
 
     def review(self, progress: float) -> None:

@@ -113,8 +113,12 @@ class Task(ABC):
         """Take in the finite means of the latest `steps` steps, which are the same in every process."""
         return Health.SOUND
 
+    def source_name(self, step: int) -> str:
+        """The name under which the run counts this step's examples."""
+        return self.stage_name(self.stage)
+
     def stage_name(self, stage: int) -> str:
-        """The name under which the run counts the examples of a stage."""
+        """What the run's records call a stage."""
         return "examples"
 
     def state(self) -> dict[str, Any]:

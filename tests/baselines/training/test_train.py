@@ -6,7 +6,7 @@ import torch
 from safetensors.torch import load_file
 
 import baselines
-from baselines.training import fast_recipe, scoring, speed
+from baselines.training import classification, fast_recipe, scoring, speed
 from baselines.training.history import read_history
 from baselines.training.interrupts import Interrupted
 from baselines.training.task import Health, Task
@@ -78,6 +78,16 @@ def test_the_curriculum_is_balanced_and_leads_up_to_the_dataset():
     assert early and all(stage.startswith("fresh balanced") for stage in early)
     assert last == "fresh original-15d-32f"
     assert train("nets:plain", "original", "fixed", recipe="fast").settings["stages"] == [last]
+
+
+def test_long_stages_rehearse_short_videos_and_count_them(monkeypatch):
+    monkeypatch.setattr(fast_recipe, "curriculum", lambda *arguments: [])
+    lengths, as_input = [], classification.as_input
+    monkeypatch.setattr(classification, "as_input", lambda v: lengths.append(v.shape[1]) or as_input(v))
+    write_splits("long", Settings(3, 32), train=2, val=2, test=0)
+    run = train("int-small", "long", steps=7, batch_size=2)
+    assert lengths == [32, 32, 32, 8, 32, 32, 32]
+    assert run.record["seen"] == {"fresh balanced-3d-32f": 12, "fresh balanced-3d-8f": 2}
 
 
 def test_both_recipes_work_on_imported_videos(imported, brisk_curriculum):
