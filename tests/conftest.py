@@ -1,8 +1,12 @@
 import os
+import signal
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+
+# A background job ignores Ctrl-C, and so would every command that the tests start and interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
