@@ -8,7 +8,7 @@ from analysis.conditions import ALL, Condition
 from analysis.observers import Group, reference_group, split_by_group
 from analysis.regression import mean_over_units
 from analysis.uncertainty import Z
-from pathtracker.intervals import wilson
+from pathtracker.support.intervals import wilson
 
 COLUMNS = (
     *("observer", "kind", "condition", "n", "accuracy", "low", "high", "d_prime", "criterion"),

@@ -8,9 +8,9 @@ import pandas as pd
 
 from analysis.conditions import ALL, SETTINGS
 from analysis.wording import counted, listed
-from pathtracker.cells import as_binary, truth
-from pathtracker.errors import UserError
-from pathtracker.tables import column_name, map_distinct
+from pathtracker.formats.cells import as_binary, truth
+from pathtracker.formats.tables import column_name, map_distinct
+from pathtracker.support.errors import UserError
 
 NOT_TEST_PHASES = {"practice", "training", "warmup", "warm_up", "instructions", "catch", "attention"}
 NO_RESPONSE = "no response"

@@ -12,7 +12,7 @@ from analysis.conditions import ALL, Condition
 from analysis.observers import Group, split_by_group
 from analysis.regression import centred, clustered_fit, distinct, mean_over_units
 from analysis.uncertainty import Spread
-from pathtracker.intervals import wilson
+from pathtracker.support.intervals import wilson
 
 COLUMNS = (
     "observer",

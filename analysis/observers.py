@@ -8,7 +8,7 @@ import pandas as pd
 from analysis.cleaning import RUN_COLUMNS
 from analysis.conditions import natural_key
 from analysis.wording import counted
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 GROUP_NAMES = {"human": "humans", "simulated": "simulated"}
 _NOUNS = {"human": ("person", "people"), "simulated": ("simulated participant", "simulated participants")}

@@ -13,7 +13,7 @@ from analysis.measure import KAPPA, PEARSON, WITHIN
 from analysis.observers import group_observers, split_by_group
 from analysis.panel import build_panels
 from analysis.simulation import Population, simulate_trials
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 MOST_TRIALS = 200_000
 MOST_PEOPLE = 2000

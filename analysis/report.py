@@ -15,9 +15,9 @@ from analysis.findings import data_notes, findings
 from analysis.published import SOURCE
 from analysis.results import Results
 from analysis.wording import counted, listed, sentence
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike, refuse_overwrite, written_aside
-from pathtracker.tables import write_csv
+from pathtracker.formats.tables import write_csv
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike, refuse_overwrite, written_aside
 from pathtracker.version import __version__
 
 REPORT = "report.html"

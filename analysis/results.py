@@ -16,9 +16,9 @@ from analysis.effects import effects_table
 from analysis.observers import Group, group_observers, reference_group
 from analysis.panel import Panel, build_panels
 from analysis.wording import listed
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike
-from pathtracker.trials import check_trials, read_trials
+from pathtracker.formats.trials import check_trials, read_trials
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike
 
 Source = PathLike | pd.DataFrame
 MOST_RESAMPLES = 20_000

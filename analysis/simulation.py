@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 
 @dataclass(frozen=True)

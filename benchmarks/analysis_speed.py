@@ -18,7 +18,7 @@ from analysis.kappa import resample_pairs
 from analysis.simulation import Population, simulate_trials
 from analysis.uncertainty import draw_counts
 from pathtracker.cli.common import print_table
-from pathtracker.trials import write_trials
+from pathtracker.formats.trials import write_trials
 
 CONDITIONS = [f"original-{dots}d-{frames}f" for frames in (32, 64) for dots in (1, 15, 26)]
 # People, videos in each of six conditions, viewers per video, models.

@@ -15,7 +15,7 @@ import baselines
 import pathtracker
 from baselines.training.runs import Run
 from pathtracker import Settings
-from pathtracker.files import written_aside
+from pathtracker.support.files import written_aside
 
 RECORDS = Path(__file__).parent / "answers"
 DISTRACTORS = {"balanced": (1, 14, 25), "original": (1, 15, 26)}

@@ -15,8 +15,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from baselines.shortcuts.dots import end_features, marker_features, pack
 from pathtracker.cli.common import print_table
-from pathtracker.generator import BLOCK, draw_scenes
-from pathtracker.settings import SIZE, Settings
+from pathtracker.stimuli.generator import BLOCK, draw_scenes
+from pathtracker.stimuli.settings import SIZE, Settings
 
 VIDEOS = 20_000
 LEAK_LIMIT = 52.0

@@ -11,7 +11,7 @@ import h5py
 from isal import isal_zlib
 
 import pathtracker
-from pathtracker.threads import usable_cores
+from pathtracker.support.threads import usable_cores
 
 CASES = [
     (pathtracker.Settings(), 20_000, 2_000, 5_000),

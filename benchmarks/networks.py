@@ -23,8 +23,8 @@ from baselines.models.recurrent import RecurrentNetwork, training_type
 from baselines.training.devices import choose_device, hardware
 from baselines.training.scoring import as_input
 from pathtracker.cli.common import print_table
-from pathtracker.generator import generate
-from pathtracker.settings import Settings
+from pathtracker.stimuli.generator import generate
+from pathtracker.stimuli.settings import Settings
 
 ARCHITECTURES = [
     *("int", "int-small", "convgru", "r3d", "r3d-no-stride", "r3d-flow", "mc3", "r2plus1d", "i3d"),

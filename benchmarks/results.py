@@ -18,7 +18,7 @@ import pathtracker
 from analysis.published import HUMAN, published_accuracy
 from baselines.models import MODELS
 from baselines.trackers import TRACKERS
-from pathtracker.intervals import wilson
+from pathtracker.support.intervals import wilson
 
 DOCS = Path(__file__).parent.parent / "docs"
 SHORTCUT_TRAINING_VIDEOS = 20_000

@@ -17,12 +17,12 @@ from scipy.optimize import linear_sum_assignment
 from baselines.trackers import TRACKERS
 from baselines.trackers.sort import sort
 from pathtracker.cli.common import print_table
-from pathtracker.generator import generate
-from pathtracker.intervals import wilson
-from pathtracker.motion import walk
-from pathtracker.render import dot_mask
-from pathtracker.settings import Settings
-from pathtracker.threads import usable_cores
+from pathtracker.stimuli.generator import generate
+from pathtracker.stimuli.motion import walk
+from pathtracker.stimuli.render import dot_mask
+from pathtracker.stimuli.settings import Settings
+from pathtracker.support.intervals import wilson
+from pathtracker.support.threads import usable_cores
 
 USUAL = [
     Settings(n, t, design) for design in ("original", "balanced") for n, t in [(15, 32), (15, 64), (26, 64)]

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from pathtracker.dataset import Dataset
-from pathtracker.errors import UserError
-from pathtracker.render import video_id
-from pathtracker.threads import map_ahead, usable_cores
+from pathtracker.formats.dataset import Dataset
+from pathtracker.stimuli.render import video_id
+from pathtracker.support.errors import UserError
+from pathtracker.support.threads import map_ahead, usable_cores
 
 _TRACKS_SAMPLED = 256
 _CHECKED_AT_ONCE = 16

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
-from pathtracker.configs import Section
+from pathtracker.support.toml import Section
 from webexp import recruiters, schedule
 from webexp.messages import MAX_BYTES, Answer, Consent, Device, Entry, Refusal, Showing
 from webexp.protocol import Experiment

@@ -4,7 +4,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from statistics import mean
 
-from pathtracker.files import PathLike
+from pathtracker.support.files import PathLike
 from webexp import recruiters
 from webexp.config import Group
 from webexp.design import is_locked, refuse_changes

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from pathtracker.configs import Section
+from pathtracker.support.toml import Section
 
 FORMAT_VERSION = 1
 

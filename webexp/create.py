@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pathtracker.configs import read_config
-from pathtracker.dataset import open_dataset, resolve
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike, refuse_overwrite
-from pathtracker.generator import Videos, draw_scenes
-from pathtracker.scenes import Scenes
-from pathtracker.settings import Settings, whole_number
-from pathtracker.writer import write_dataset, write_videos
+from pathtracker.formats.dataset import open_dataset, resolve
+from pathtracker.formats.writer import write_dataset, write_videos
+from pathtracker.stimuli.generator import Videos, draw_scenes
+from pathtracker.stimuli.scenes import Scenes
+from pathtracker.stimuli.settings import Settings, whole_number
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike, refuse_overwrite
+from pathtracker.support.toml import read_config
 from webexp.config import Config, Group
 from webexp.design import is_locked
 from webexp.presets import Preset, find_preset

@@ -4,7 +4,7 @@ import json
 from sqlite3 import Connection
 from typing import Any
 
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 from webexp.stimuli import Stimuli
 from webexp.store import read_meta, write_meta
 

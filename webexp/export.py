@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike, refuse_overwrite, written_aside
-from pathtracker.tables import write_csv
+from pathtracker.formats.tables import write_csv
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike, refuse_overwrite, written_aside
 from webexp.messages import Device
 from webexp.methods import exclusion_rules, methods
 from webexp.records import PERSON_FLAGS, TRIAL_FLAGS, Records, has_answers, read_records

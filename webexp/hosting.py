@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike, refuse_overwrite
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike, refuse_overwrite
 from webexp.study import Study
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from pathtracker.configs import Section
+from pathtracker.support.toml import Section
 
 MAX_BYTES = 8192
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import parse_qs, parse_qsl, quote, urlencode, urlsplit
 
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 from webexp.config import Recruitment
 
 LOCAL_URL = "http://127.0.0.1:8000/"

@@ -12,8 +12,8 @@ from flask import Flask
 from waitress.channel import HTTPChannel
 from waitress.server import BaseWSGIServer, create_server
 
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike
 from webexp.app import create_app
 from webexp.messages import MAX_BYTES
 from webexp.protocol import Experiment

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from flask.testing import FlaskClient
 
-from pathtracker.files import PathLike
-from pathtracker.render import video_id
-from pathtracker.settings import SIZE, whole_number
+from pathtracker.stimuli.render import video_id
+from pathtracker.stimuli.settings import SIZE, whole_number
+from pathtracker.support.files import PathLike
 from webexp.app import create_app
 from webexp.config import Playback
 from webexp.protocol import Experiment

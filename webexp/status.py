@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from pathtracker.files import PathLike
+from pathtracker.support.files import PathLike
 from webexp.records import PERSON_FLAGS, TRIAL_FLAGS, Records, read_records
 from webexp.study import Audience, Study
 

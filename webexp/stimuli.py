@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from pathtracker.dataset import Dataset, open_dataset
-from pathtracker.errors import UserError
+from pathtracker.formats.dataset import Dataset, open_dataset
+from pathtracker.support.errors import UserError
 from webexp.config import Config, Group
 from webexp.study import Study
 

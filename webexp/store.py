@@ -10,7 +10,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 from webexp.config import FORMAT_VERSION
 
 Result = TypeVar("Result")

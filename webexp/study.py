@@ -9,9 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from pathtracker.configs import read_config
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike
+from pathtracker.support.toml import read_config
 from webexp.config import Config
 from webexp.recruiters import check_recruitment
 

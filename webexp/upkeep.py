@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike, written_aside
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike, written_aside
 from webexp.assignment import release
 from webexp.records import has_answers
 from webexp.store import connect

@@ -21,7 +21,7 @@ from matplotlib.textpath import text_to_path
 from analysis.observers import Group
 from analysis.results import Results
 from analysis.wording import listed
-from pathtracker.files import PathLike, written_aside
+from pathtracker.support.files import PathLike, written_aside
 
 WIDTH = 7.2  # Two journal columns.
 ROW = 0.165

@@ -17,10 +17,10 @@ from baselines.training.options import is_user_model
 from baselines.training.runs import Run, read_run
 from baselines.training.scoring import Logits, videos_at_once
 from baselines.training.weights import load_weights
-from pathtracker.dataset import Dataset
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike
-from pathtracker.render import Pixels
+from pathtracker.formats.dataset import Dataset
+from pathtracker.stimuli.render import Pixels
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike
 
 TOLERANCE = 2e-5
 """How far a score may move with the batch around it: well inside the 1e-4 that tables promise."""

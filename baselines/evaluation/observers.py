@@ -13,10 +13,10 @@ from baselines.models import MODELS
 from baselines.trackers import TRACKERS
 from baselines.training.options import is_user_model
 from baselines.training.runs import BEST, LAST, RECORD, Run, is_run, read_run
-from pathtracker.dataset import Dataset
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike
-from pathtracker.render import Pixels
+from pathtracker.formats.dataset import Dataset
+from pathtracker.stimuli.render import Pixels
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike
 
 Scorer = Callable[[Pixels], np.ndarray]
 """From videos (N, T, 32, 32, 3) to each one's probability of "yes"."""

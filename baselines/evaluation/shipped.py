@@ -4,7 +4,7 @@ from pathlib import Path
 
 from baselines.training.runs import BEST, Run, is_run, read_run
 from baselines.training.seen import read_ids, write_ids
-from pathtracker.files import PathLike, refuse_overwrite
+from pathtracker.support.files import PathLike, refuse_overwrite
 
 FOLDER = Path(__file__).parent.parent / "weights"
 

@@ -9,11 +9,11 @@ import pandas as pd
 
 from baselines.evaluation.observers import Observer, Scorer, find_observer
 from baselines.training.seen import refuse_seen
-from pathtracker.dataset import Dataset, resolve
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike
-from pathtracker.threads import map_ahead
-from pathtracker.trials import trial_table
+from pathtracker.formats.dataset import Dataset, resolve
+from pathtracker.formats.trials import trial_table
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike
+from pathtracker.support.threads import map_ahead
 
 FRAMES_PER_READ = 16384
 """50 MB of pixels. A few such pieces are all that is ever in memory."""

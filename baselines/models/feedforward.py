@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 
 class Normalize(nn.Module):

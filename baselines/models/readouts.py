@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from pathtracker.render import BLUE
+from pathtracker.stimuli.render import BLUE
 
 
 class PaperReadout(nn.Module):

@@ -11,7 +11,7 @@ from difflib import get_close_matches
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 if TYPE_CHECKING:
     from torch import nn

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pathtracker.settings import SIZE
+from pathtracker.stimuli.settings import SIZE
 
 NORM_EPSILON = 1e-6
 SHORT_SEQUENCE = 128  # Up to this many tokens, plain products train faster on a CPU than fused attention.

@@ -13,10 +13,10 @@ from PIL import Image
 from baselines.mot.rows import Rows, write_rows
 from baselines.mot.scenes import Scene, SceneSettings, draw_scenes
 from baselines.mot.sequences import DETECTIONS, FORMAT_VERSION, FRAME_RATE, IMAGES, INFO, TRUTH
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike, refuse_overwrite
-from pathtracker.settings import whole_number
-from pathtracker.threads import map_ahead, usable_cores
+from pathtracker.stimuli.settings import whole_number
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike, refuse_overwrite
+from pathtracker.support.threads import map_ahead, usable_cores
 from pathtracker.version import __version__
 
 STAMP = "PathTracker"  # the section of seqinfo.ini that holds our settings

@@ -14,7 +14,7 @@ from baselines.mot.rows import Rows
 from baselines.mot.scenes import paint
 from baselines.mot.tracking import PIXELS_AT_ONCE
 from baselines.trackers.pixels import Sighting, sightings
-from pathtracker.settings import SIZE
+from pathtracker.stimuli.settings import SIZE
 
 QUERIES = 32  # predicted initiation queries; the paper's videos have up to 27 dots
 

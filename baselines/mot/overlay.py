@@ -9,8 +9,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from baselines.mot.rows import Rows
 from baselines.mot.sequences import FRAME_RATE, Sequence
-from pathtracker.files import written_aside
 from pathtracker.preview.movie import write_mp4
+from pathtracker.support.files import written_aside
 
 SHORTEST, LONGEST = 512, 1920  # pixels along the video's longer side, so that ids can be read
 GOLDEN = 0.618034  # steps of hue that keep neighbouring ids far apart

@@ -9,8 +9,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike, written_aside
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike, written_aside
 
 Kind = Literal["truth", "detections", "tracks"]
 

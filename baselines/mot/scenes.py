@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy.ndimage import map_coordinates
 
 from baselines.mot.rows import Rows
-from pathtracker.errors import UserError
-from pathtracker.motion import MAX_TURN_DEGREES, STEP, walk
+from pathtracker.stimuli.motion import MAX_TURN_DEGREES, STEP, walk
+from pathtracker.support.errors import UserError
 
 Floats = NDArray[np.float32]
 

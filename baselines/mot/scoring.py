@@ -9,8 +9,8 @@ import pandas as pd
 
 from baselines.mot.rows import CLASSES, Rows, read_rows
 from baselines.mot.sequences import TRUTH, find_sequences
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike
 
 COMBINED = "COMBINED"
 NAMED_CLASSES = {

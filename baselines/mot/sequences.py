@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from baselines.mot.rows import MOST_FRAMES, Kind, Rows, read_rows, read_text
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike
 
 FORMAT_VERSION = 1
 FRAME_RATE = 15  # of our scenes, and of a sequence that gives none

@@ -10,9 +10,9 @@ import numpy as np
 from baselines.mot.mo3tr.architecture import HISTORY
 from baselines.mot.rows import Rows, write_rows
 from baselines.mot.sequences import Sequence, find_sequences
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike, refuse_overwrite
-from pathtracker.settings import whole_number
+from pathtracker.stimuli.settings import whole_number
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike, refuse_overwrite
 
 Advance = Callable[[float], None]
 

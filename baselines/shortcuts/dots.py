@@ -6,7 +6,7 @@ Trees cannot subtract, so every dot is described by how it lies relative to the 
 import numba
 import numpy as np
 
-from pathtracker.settings import SIZE
+from pathtracker.stimuli.settings import SIZE
 
 _NOWHERE = 999  # The position of a dot that a frame does not have.
 

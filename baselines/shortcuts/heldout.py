@@ -10,13 +10,13 @@ import pandas as pd
 
 from baselines.shortcuts.observers import BEST_FRAME, SHORTCUTS, Fitted, fit
 from baselines.shortcuts.views import Advance, Views, look
-from pathtracker.dataset import Dataset, open_dataset, resolve
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike
-from pathtracker.intervals import wilson
-from pathtracker.settings import whole_number
-from pathtracker.trials import trial_table
-from pathtracker.writer import write_dataset
+from pathtracker.formats.dataset import Dataset, open_dataset, resolve
+from pathtracker.formats.trials import trial_table
+from pathtracker.formats.writer import write_dataset
+from pathtracker.stimuli.settings import whole_number
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike
+from pathtracker.support.intervals import wilson
 
 FOLDS = 5
 MAX_FITTED = 20_000

@@ -10,7 +10,7 @@ from threadpoolctl import ThreadpoolController
 
 from baselines.shortcuts.dots import end_features, frame_evidence, frame_features, marker_features
 from baselines.shortcuts.views import Views
-from pathtracker.settings import SIZE
+from pathtracker.stimuli.settings import SIZE
 
 MARKERS, FIRST_LAST, BEST_FRAME, COLLAPSED = (
     f"shortcut-{name}" for name in ("markers", "first-last", "best-frame", "collapsed")

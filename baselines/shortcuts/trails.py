@@ -8,7 +8,7 @@ import numba
 import numpy as np
 
 from baselines.shortcuts.dots import marker_features
-from pathtracker.settings import SIZE
+from pathtracker.stimuli.settings import SIZE
 
 # Images get a dark border and are flattened, so that a neighbour is an offset and needs no bounds check.
 BORDER = 2

@@ -7,9 +7,9 @@ import numpy as np
 
 from baselines.shortcuts.dots import pack
 from baselines.shortcuts.trails import trail_features
-from pathtracker.dataset import Dataset
-from pathtracker.render import dot_mask, find_markers
-from pathtracker.threads import map_ahead, usable_cores
+from pathtracker.formats.dataset import Dataset
+from pathtracker.stimuli.render import dot_mask, find_markers
+from pathtracker.support.threads import map_ahead, usable_cores
 
 MAX_FRAMES = 64  # Of a longer video, evenly spaced frames stand for the rest.
 _PIECE_FRAMES = 2048  # Read at a time, so that the pixels stay in the processor's cache.

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from pathtracker.configs import Section
+from pathtracker.support.toml import Section
 
 FORMAT_VERSION = 1
 

@@ -9,10 +9,10 @@ from baselines.sweeps.config import FORMAT_VERSION
 from baselines.sweeps.jobs import changes
 from baselines.sweeps.plan import Sweep
 from baselines.training.runs import clear, held
-from pathtracker.dataset import Dataset
-from pathtracker.errors import UserError
-from pathtracker.files import written_aside
-from pathtracker.writer import write_dataset
+from pathtracker.formats.dataset import Dataset
+from pathtracker.formats.writer import write_dataset
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import written_aside
 
 RECORD = "sweep.json"
 

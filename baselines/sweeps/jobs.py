@@ -11,7 +11,7 @@ import xxhash
 from baselines.sweeps.plan import Job
 from baselines.training.options import is_user_model
 from baselines.training.runs import Run, differences, is_run, read_run
-from pathtracker.dataset import Dataset, resolve
+from pathtracker.formats.dataset import Dataset, resolve
 
 if TYPE_CHECKING:
     from baselines.training.session import Listener
@@ -62,7 +62,7 @@ def is_done(job: Job) -> bool:
 def do(job: Job, device: str | None = None, listener: "Listener | None" = None) -> None:
     """Start or resume the job, and see it to its end."""
     from baselines.evaluation.trials import evaluate
-    from pathtracker.trials import write_trials
+    from pathtracker.formats.trials import write_trials
 
     if job.options is None:
         table = evaluate(job.model, job.data.tests)

@@ -8,11 +8,11 @@ from pathlib import Path
 from baselines.sweeps.config import Condition, Config, Counts, Data
 from baselines.trackers import TRACKERS
 from baselines.training.options import Options, file_name
-from pathtracker.configs import read_config
-from pathtracker.dataset import open_dataset, resolve
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike
-from pathtracker.settings import Settings
+from pathtracker.formats.dataset import open_dataset, resolve
+from pathtracker.stimuli.settings import Settings
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike
+from pathtracker.support.toml import read_config
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
 

@@ -10,9 +10,9 @@ import pandas as pd
 from baselines.sweeps.folder import read_record, refuse_changes
 from baselines.sweeps.jobs import is_done, run_of, scores_file
 from baselines.sweeps.plan import Job, Sweep
-from pathtracker.errors import UserError
-from pathtracker.tables import write_csv
-from pathtracker.trials import read_trials, write_trials
+from pathtracker.formats.tables import write_csv
+from pathtracker.formats.trials import read_trials, write_trials
+from pathtracker.support.errors import UserError
 
 RUNS = "runs.csv"
 TRIALS = "trials.csv"

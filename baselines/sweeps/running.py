@@ -10,7 +10,7 @@ from baselines.sweeps.folder import prepare
 from baselines.sweeps.jobs import do, is_done
 from baselines.sweeps.plan import Sweep
 from baselines.training.runs import Busy
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 Watch = Callable[[str], AbstractContextManager[Any]]
 """Given a job's name, a context that yields a listener for its metrics."""

@@ -11,7 +11,7 @@ from baselines.sweeps.folder import read_record, update_record
 from baselines.sweeps.jobs import do, is_done
 from baselines.sweeps.plan import Job, Sweep
 from baselines.training.runs import Busy
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 try:
     import submitit

@@ -11,9 +11,9 @@ from sklearn.linear_model import LogisticRegression
 
 from baselines.trackers.kalman import read
 from baselines.trackers.pixels import score_each
-from pathtracker.errors import UserError
-from pathtracker.generator import generate
-from pathtracker.settings import Settings
+from pathtracker.stimuli.generator import generate
+from pathtracker.stimuli.settings import Settings
+from pathtracker.support.errors import UserError
 
 SPLIT = "kalman-calibration"  # A random stream that no dataset or study draws from.
 

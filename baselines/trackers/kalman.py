@@ -13,7 +13,7 @@ from baselines.trackers.lattice import COVERED, LIT, build_lattice
 from baselines.trackers.pixel_filter import Motion
 from baselines.trackers.pixels import Sighting, score_each
 from baselines.trackers.smoothing import follow
-from pathtracker.settings import SIZE
+from pathtracker.stimuli.settings import SIZE
 
 ORIGINAL_EXTENT = 29  # The original design never lights a row or column from here on.
 USUAL_STEP = 0.385  # Mean rows plus columns moved per frame at speed 1.

@@ -22,7 +22,7 @@ from baselines.trackers.pixel_filter import (
     predict,
     start,
 )
-from pathtracker.settings import SIZE
+from pathtracker.stimuli.settings import SIZE
 
 EMPTY, LIT, COVERED = range(3)
 """What a pixel shows. A covered pixel is part of a marker, under which a dot may lie."""

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from pathtracker.errors import UserError
-from pathtracker.render import dot_mask, find_markers
-from pathtracker.settings import SIZE
-from pathtracker.threads import map_ahead, usable_cores
+from pathtracker.stimuli.render import dot_mask, find_markers
+from pathtracker.stimuli.settings import SIZE
+from pathtracker.support.errors import UserError
+from pathtracker.support.threads import map_ahead, usable_cores
 
 MOST_DOTS = 256
 """Matching takes more than linear time in the dots, and a frame this full is no PathTracker video."""

@@ -9,7 +9,7 @@ from numba import njit
 from numpy.typing import ArrayLike
 
 from baselines.trackers.assignment import assign
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 X, Y, AREA, RATIO = range(4)
 VALUE, VELOCITY, VALUE_VARIANCE, COVARIANCE, VELOCITY_VARIANCE = range(5)

@@ -11,7 +11,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from baselines.training.data import FixedVideos, FreshVideos, Split, under_symmetry
 from baselines.training.scoring import Logits, as_input, videos_at_once
 from baselines.training.task import Batch, Budget, Draw, Task
-from pathtracker.threads import map_ahead
+from pathtracker.support.threads import map_ahead
 
 PAPER_BATCH_SIZE = 180
 PAPER_EPOCHS = 2000

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from baselines.training.task import Batch, Draw
-from pathtracker.dataset import Dataset, open_dataset
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike
-from pathtracker.generator import BLOCK, draw_block
-from pathtracker.render import render
-from pathtracker.scenes import Scenes
-from pathtracker.settings import SIZE, Settings
+from pathtracker.formats.dataset import Dataset, open_dataset
+from pathtracker.stimuli.generator import BLOCK, draw_block
+from pathtracker.stimuli.render import render
+from pathtracker.stimuli.scenes import Scenes
+from pathtracker.stimuli.settings import SIZE, Settings
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike
 
 MOST_HELD_OUT = 2000
 

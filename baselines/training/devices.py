@@ -12,7 +12,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 T = TypeVar("T")
 

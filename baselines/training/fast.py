@@ -11,8 +11,8 @@ from baselines.training.classification import Classification, Setup
 from baselines.training.data import FixedVideos, FreshVideos
 from baselines.training.soap import Soap
 from baselines.training.task import Batch, Budget, Draw, Health
-from pathtracker.dataset import Dataset
-from pathtracker.render import dot_mask
+from pathtracker.formats.dataset import Dataset
+from pathtracker.stimuli.render import dot_mask
 
 
 def _distractors(dataset: Dataset) -> int:

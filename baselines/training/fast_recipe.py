@@ -6,7 +6,7 @@
 from dataclasses import dataclass
 
 from baselines.training.task import Budget, Health
-from pathtracker.settings import Settings
+from pathtracker.stimuli.settings import Settings
 
 LADDER = ((1, 8), (3, 10), (5, 13), (7, 16), (9, 20), (11, 24), (13, 28), (14, 32), (14, 48))
 """(distractors, frames) of the stages before the dataset's own condition."""

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from baselines.training.runs import CURVE, METRICS, TENSORBOARD
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike, written_aside
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike, written_aside
 
 
 def require_tensorboard() -> None:

@@ -10,7 +10,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from baselines.training.devices import World, to_device
 from baselines.training.task import Batch, Task
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 
 class _Objective(nn.Module):

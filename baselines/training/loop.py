@@ -19,7 +19,7 @@ from baselines.training.prefetch import Prefetcher
 from baselines.training.runs import Run, held, read_run, start_or_resume
 from baselines.training.session import Listener, Session
 from baselines.training.task import Budget, Task
-from pathtracker.files import PathLike
+from pathtracker.support.files import PathLike
 
 SECONDS_BETWEEN_SAVES = 60.0
 LARGEST_SHARE_FOR_SAVING = 0.01

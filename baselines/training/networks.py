@@ -20,9 +20,9 @@ from baselines.training.session import Listener
 from baselines.training.speed import speed_up
 from baselines.training.task import Budget
 from baselines.training.user_models import build_user_model, probe, takes_any_length
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike
-from pathtracker.settings import whole_number
+from pathtracker.stimuli.settings import whole_number
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike
 
 
 def build_network(name: str, frames: int, device: torch.device, pretrained: bool = False) -> nn.Module:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from baselines.models import MODELS, model_spec
 from baselines.trackers import TRACKERS
-from pathtracker.errors import UserError
-from pathtracker.settings import whole_number
+from pathtracker.stimuli.settings import whole_number
+from pathtracker.support.errors import UserError
 
 RECIPES = ("fast", "paper")
 

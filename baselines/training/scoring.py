@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from baselines.training.devices import to_device
-from pathtracker.errors import UserError
-from pathtracker.render import Pixels
+from pathtracker.stimuli.render import Pixels
+from pathtracker.support.errors import UserError
 
 FRAMES_AT_ONCE = {"cpu": 1024, "cuda": 16384, "mps": 2048}
 """On a CPU a larger batch only leaves the cache."""

@@ -11,9 +11,9 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from baselines.training.runs import IDS, Run
-from pathtracker.dataset import Dataset
-from pathtracker.errors import UserError
-from pathtracker.files import written_aside
+from pathtracker.formats.dataset import Dataset
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import written_aside
 
 USES = {"training": "trained", "validation": "selected"}
 

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from baselines.training.options import positive_number
-from pathtracker.errors import UserError
-from pathtracker.settings import whole_number
+from pathtracker.stimuli.settings import whole_number
+from pathtracker.support.errors import UserError
 
 Batch = dict[str, Tensor]
 """Tensors whose first axis is the example, so that the loop can split a batch that does not fit."""

@@ -12,9 +12,9 @@ import torch
 from torch import Tensor, nn
 
 from baselines.training.scoring import as_input
-from pathtracker.errors import UserError
-from pathtracker.generator import generate
-from pathtracker.settings import Settings
+from pathtracker.stimuli.generator import generate
+from pathtracker.stimuli.settings import Settings
+from pathtracker.support.errors import UserError
 
 CONTRACT = "It must map float32 (batch, 3, frames, 32, 32) in 0-1 to one logit per video, shape (batch,)."
 _RESHAPING = ("View", "Squeeze", "Unsqueeze", "Select", "Reshape", "Slice", "UnsafeView")

@@ -11,8 +11,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike, written_aside
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike, written_aside
 
 
 def save_tensors(path: PathLike, tensors: Mapping[str, Tensor], note: Mapping[str, Any]) -> None:

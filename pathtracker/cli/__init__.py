@@ -14,7 +14,7 @@ from typing import Annotated
 
 import typer
 
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 from pathtracker.version import __version__
 
 COMMANDS = {

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pathtracker.cli.common import Overwrite, progress
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 if TYPE_CHECKING:
     from analysis.results import Source

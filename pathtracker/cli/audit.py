@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from pathtracker.cli.common import Overwrite, print_table, progress, suggest
-from pathtracker.errors import UserError
-from pathtracker.files import refuse_overwrite
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import refuse_overwrite
 
 FEW_VIDEOS = 2000
 FITTING = {"train": "fitted on {:,} training videos", "fresh": "fitted on {:,} fresh videos"}
@@ -25,7 +25,7 @@ def command(
         raise UserError(f"--out must name a CSV file, not {out}.")
     refuse_overwrite(out, overwrite)
     from baselines.shortcuts import SHORTCUTS, audit, summarize
-    from pathtracker.trials import write_trials
+    from pathtracker.formats.trials import write_trials
 
     trials = audit(data, train, fresh, progress)
     write_trials(trials, out, overwrite)

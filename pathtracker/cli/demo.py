@@ -10,7 +10,7 @@ import typer
 
 from pathtracker.cli import build_app
 from pathtracker.cli.common import Overwrite, command_line
-from pathtracker.files import refuse_overwrite
+from pathtracker.support.files import refuse_overwrite
 
 FOLDER = "pathtracker-demo"
 MODELS = ("int-small", "sort", "kalman")

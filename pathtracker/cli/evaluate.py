@@ -7,7 +7,7 @@ import typer
 
 from pathtracker.cli.common import Overwrite, print_table, progress, suggest
 from pathtracker.cli.train import Device
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 
 def command(
@@ -27,9 +27,9 @@ def command(
     from baselines.evaluation.observers import find_observer
     from baselines.evaluation.trials import answers
     from baselines.training.options import file_name
-    from pathtracker.files import refuse_overwrite
-    from pathtracker.intervals import wilson
-    from pathtracker.trials import write_trials
+    from pathtracker.formats.trials import write_trials
+    from pathtracker.support.files import refuse_overwrite
+    from pathtracker.support.intervals import wilson
 
     observer = find_observer(model, weights, device)
     out = out or Path(f"{file_name(name or observer.name)}.csv")

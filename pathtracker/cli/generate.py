@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from pathtracker.cli.common import Overwrite, progress, suggest
-from pathtracker.errors import UserError
-from pathtracker.settings import PAPER_CONDITIONS, Settings
+from pathtracker.stimuli.settings import PAPER_CONDITIONS, Settings
+from pathtracker.support.errors import UserError
 
 
 def _option(text: str, default: object) -> Any:
@@ -47,10 +47,10 @@ def command(
         conditions = [Settings(*condition, "original", speed, seed) for condition in PAPER_CONDITIONS]
         folders = {(out or Path("data")) / settings.name: settings for settings in conditions}
 
-    from pathtracker.dataset import Dataset
-    from pathtracker.files import refuse_overwrite
+    from pathtracker.formats.dataset import Dataset
+    from pathtracker.formats.writer import split_paths, write_splits
     from pathtracker.preview import write_preview
-    from pathtracker.writer import split_paths, write_splits
+    from pathtracker.support.files import refuse_overwrite
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwind as on Ctrl-C, and so tidy up.
     for folder in folders:  # Before any work, so that a preset does not stop halfway.

@@ -19,8 +19,8 @@ def command(
     overwrite: Overwrite = False,
 ) -> None:
     """Turn the authors' .npy folders or TFRecord shards into a dataset file."""
-    from pathtracker.dataset import Dataset
     from pathtracker.exchange import import_videos
+    from pathtracker.formats.dataset import Dataset
 
     with progress("Importing", 1) as advance:
         import_videos(

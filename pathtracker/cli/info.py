@@ -33,7 +33,7 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list, one object per file.")] = False,
 ) -> None:
     """Describe a dataset: its settings, labels and crossings."""
-    from pathtracker.dataset import SPLITS, Dataset, resolve
+    from pathtracker.formats.dataset import SPLITS, Dataset, resolve
     from pathtracker.info import describe, verify
 
     splits = [path for name in SPLITS if (path := data / f"{name}.h5").is_file()]

@@ -7,7 +7,7 @@ import typer
 
 from pathtracker.cli.common import Overwrite, print_table, progress, suggest
 from pathtracker.cli.train import Device, Minutes, Seed, Steps, TensorBoard, watched
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 app = typer.Typer(
     no_args_is_help=True, help="Multi-object tracking: scenes, MO3TR, SORT and MOTChallenge's scores."
@@ -187,8 +187,8 @@ def score(
     """Score tracks against the ground truth with MOTChallenge's official code."""
     from baselines.mot.scoring import score_sequences
     from baselines.mot.sequences import find_sequences
-    from pathtracker.files import refuse_overwrite
-    from pathtracker.tables import write_csv
+    from pathtracker.formats.tables import write_csv
+    from pathtracker.support.files import refuse_overwrite
 
     if out:
         refuse_overwrite(out, overwrite)

@@ -39,8 +39,8 @@ def command(
     from analysis.planning import check_size, plan
     from analysis.simulation import Population
     from analysis.wording import counted
-    from pathtracker.files import refuse_overwrite
-    from pathtracker.tables import write_csv
+    from pathtracker.formats.tables import write_csv
+    from pathtracker.support.files import refuse_overwrite
 
     population, model = Population(accuracy, shared, spread), Population(model_accuracy, model_shared, 0)
     sizes = [(p, v, k) for p, v in product(people, videos) for k in viewers or [p]]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pathtracker.cli.common import Overwrite, suggest
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 if TYPE_CHECKING:
     import numpy as np

@@ -7,7 +7,7 @@ import typer
 
 from pathtracker.cli.common import print_table, progress, suggest
 from pathtracker.cli.train import Device, watched
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 if TYPE_CHECKING:
     from baselines.sweeps.plan import Sweep

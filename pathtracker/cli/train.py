@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from pathtracker.cli.common import Overwrite, print_table, progress, suggest
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 Steps = Annotated[int | None, typer.Option(help="Train for this many steps.")]
 Minutes = Annotated[float | None, typer.Option(help="Train for this long, summed over resumes.")]

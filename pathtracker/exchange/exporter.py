@@ -10,14 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from pathtracker.dataset import SPLITS, Dataset, open_dataset, resolve
-from pathtracker.errors import UserError
 from pathtracker.exchange.npy import npy_name, write_npy
 from pathtracker.exchange.tfrecord import write_shard
-from pathtracker.files import PathLike, refuse_overwrite
+from pathtracker.formats.dataset import SPLITS, Dataset, open_dataset, resolve
 from pathtracker.preview import movie
-from pathtracker.settings import SIZE, whole_number
-from pathtracker.threads import map_ahead, usable_cores
+from pathtracker.stimuli.settings import SIZE, whole_number
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike, refuse_overwrite
+from pathtracker.support.threads import map_ahead, usable_cores
 
 SHARD_VIDEOS = 500
 INDEX = "index.csv"
@@ -92,7 +92,7 @@ def _name_by_id(job: _Job, stage: Path, suffix: str) -> None:
     """People may see these files' names, so the labels go into a table beside them."""
     import pandas as pd
 
-    from pathtracker.tables import write_csv
+    from pathtracker.formats.tables import write_csv
 
     ids = job.dataset.ids[: job.count]
     names = [f"{video_id}.{suffix}" for video_id in ids]

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from pathtracker.errors import UserError
 from pathtracker.exchange import npy
 from pathtracker.exchange.sources import find_files
 from pathtracker.exchange.tfrecord import read_shard
-from pathtracker.files import PathLike, refuse_overwrite
-from pathtracker.generator import Videos
-from pathtracker.render import dot_mask
-from pathtracker.settings import DESIGNS, whole_number
-from pathtracker.threads import map_ahead
-from pathtracker.writer import write_videos
+from pathtracker.formats.writer import write_videos
+from pathtracker.stimuli.generator import Videos
+from pathtracker.stimuli.render import dot_mask
+from pathtracker.stimuli.settings import DESIGNS, whole_number
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike, refuse_overwrite
+from pathtracker.support.threads import map_ahead
 
 _BATCH_FRAMES = 4096
 # With more dots, or in fewer frames, there may be no frame in which every dot has a pixel of its own.

@@ -9,8 +9,8 @@ from tokenize import TokenError
 import numpy as np
 from numpy.lib import format as npy
 
-from pathtracker.errors import UserError
-from pathtracker.settings import SIZE
+from pathtracker.stimuli.settings import SIZE
+from pathtracker.support.errors import UserError
 
 MAGIC = npy.MAGIC_PREFIX
 MAX_BYTES = 1 << 24

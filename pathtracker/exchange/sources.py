@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from pathtracker.dataset import SPLITS
-from pathtracker.errors import UserError
+from pathtracker.formats.dataset import SPLITS
+from pathtracker.support.errors import UserError
 
 _SPLIT = re.compile(r"(?<![a-z])(train|val|test)(?:ing|id|idation)?(?![a-z])")
 _SHARD = re.compile(r"(?P<set>.+)-(?P<number>\d{1,6})-of-(?P<total>\d{1,6})(?P<rest>.*)")

@@ -11,9 +11,9 @@ import google_crc32c
 import numpy as np
 from isal import igzip, isal_zlib
 
-from pathtracker.dataset import InflateError
-from pathtracker.errors import UserError
-from pathtracker.settings import SIZE
+from pathtracker.formats.dataset import InflateError
+from pathtracker.stimuli.settings import SIZE
+from pathtracker.support.errors import UserError
 
 FRAME_BYTES = SIZE * SIZE * 3
 MAX_RECORD = 1 << 24

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from pathtracker.preview.clips import Clip, heat, heat_range
 from pathtracker.preview.movie import enlarge, index_colours, write_gif, write_mp4
-from pathtracker.settings import SIZE
+from pathtracker.stimuli.settings import SIZE
 
 PAPER = (24, 28, 36)
 INKS = {

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pathtracker.dataset import Dataset
-from pathtracker.errors import UserError
+from pathtracker.formats.dataset import Dataset
+from pathtracker.support.errors import UserError
 
 MAX_CLIPS = 24
 

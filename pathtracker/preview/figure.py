@@ -10,9 +10,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
 from pathtracker.preview.clips import Clip, heat, heat_range
-from pathtracker.render import dot_mask
-from pathtracker.scenes import Scenes
-from pathtracker.settings import SIZE
+from pathtracker.stimuli.render import dot_mask
+from pathtracker.stimuli.scenes import Scenes
+from pathtracker.stimuli.settings import SIZE
 
 STILLS = 5
 TILE, GAP, LEFT, TITLE, LEGEND, CUBE = 1.6, 0.1, 0.5, 0.6, 0.45, 2.7  # inches

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import GifImagePlugin, Image
 
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 FPS = 15.0
 MAX_SCALE = 32

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from pathtracker.dataset import Dataset, open_dataset, resolve
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike, refuse_overwrite, written_aside
+from pathtracker.formats.dataset import Dataset, open_dataset, resolve
 from pathtracker.preview.board import arrange
 from pathtracker.preview.clips import MAX_CLIPS, Clip, Inspector, first_of_each_label, read_clips
 from pathtracker.preview.movie import FPS, check_playback
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike, refuse_overwrite, written_aside
 
 
 def write_preview(

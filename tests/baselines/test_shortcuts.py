@@ -19,7 +19,7 @@ from pathtracker import (
     write_splits,
     write_videos,
 )
-from pathtracker.render import dot_mask
+from pathtracker.stimuli.render import dot_mask
 
 SHORT = Settings(distractors=3, frames=8)
 

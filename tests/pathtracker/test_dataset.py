@@ -14,8 +14,9 @@ import torch
 from torch.utils.data import DataLoader, IterableDataset
 
 import pathtracker
-from pathtracker import Settings, UserError, Videos, open_dataset, writer
-from pathtracker.generator import BLOCK
+from pathtracker import Settings, UserError, Videos, open_dataset
+from pathtracker.formats import writer
+from pathtracker.stimuli.generator import BLOCK
 
 SMALL = Settings(3, 10)
 COMMAND = [sys.executable, "-m", "pathtracker"]

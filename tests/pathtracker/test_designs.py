@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from pathtracker.generator import draw_scenes
-from pathtracker.settings import Settings
+from pathtracker.stimuli.generator import draw_scenes
+from pathtracker.stimuli.settings import Settings
 
 designs = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "designs.py")))
 

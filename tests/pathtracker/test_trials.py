@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from statsmodels.stats.proportion import proportion_confint
 
 from pathtracker import Settings, UserError, open_dataset, write_dataset
-from pathtracker.intervals import wilson
-from pathtracker.tables import read_csv, write_csv
-from pathtracker.trials import read_trials, trial_table, write_trials
+from pathtracker.formats.tables import read_csv, write_csv
+from pathtracker.formats.trials import read_trials, trial_table, write_trials
+from pathtracker.support.intervals import wilson
 
 CLEAN = """observer,kind,stimulus,label,response,score,rt_ms
 007,human,12e345,1,1,,812.5

@@ -9,7 +9,7 @@ import pytest
 import pathtracker
 import webexp
 from pathtracker import UserError
-from pathtracker.dataset import resolve
+from pathtracker.formats.dataset import resolve
 
 
 def test_paper_preset_is_the_papers_experiment(cli, tmp_path):

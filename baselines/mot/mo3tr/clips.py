@@ -14,7 +14,7 @@ from baselines.mot.mo3tr.inference import input_size
 from baselines.mot.rows import PEDESTRIAN, Rows
 from baselines.mot.scenes import SceneSettings, draw_scenes
 from baselines.mot.sequences import Sequence
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 VALIDATION_SCENES, VALIDATION_FRAMES = 32, 150
 

@@ -21,8 +21,8 @@ from baselines.training.runs import Run, read_run
 from baselines.training.session import Listener
 from baselines.training.task import Budget
 from baselines.training.weights import load_weights
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike
 
 HELD_OUT = 10  # without validation sequences, one training sequence in this many is set aside
 

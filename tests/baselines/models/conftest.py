@@ -1,6 +1,6 @@
 import pytest
 
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 
 @pytest.fixture(scope="session")

@@ -4,8 +4,8 @@ import torch
 from scipy import ndimage
 
 from baselines.models.flow import FlowChannels, tv_l1
-from pathtracker.generator import generate
-from pathtracker.settings import Settings
+from pathtracker.stimuli.generator import generate
+from pathtracker.stimuli.settings import Settings
 
 registration = pytest.importorskip("skimage.registration")
 

@@ -10,9 +10,9 @@ from baselines.models import MODELS, build_model
 from baselines.trackers import TRACKERS
 from baselines.training.scoring import as_input
 from baselines.training.weights import load_weights, save_tensors
-from pathtracker.errors import UserError
-from pathtracker.generator import generate
-from pathtracker.settings import Settings
+from pathtracker.stimuli.generator import generate
+from pathtracker.stimuli.settings import Settings
+from pathtracker.support.errors import UserError
 
 FRAMES = 2
 

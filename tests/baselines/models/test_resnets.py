@@ -7,7 +7,7 @@ from torchvision import models
 
 from baselines.models import build_model
 from baselines.models.resnets import RESNET_18
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 FAMILIES = ["r3d", "mc3", "r2plus1d"]
 

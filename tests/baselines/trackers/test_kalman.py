@@ -4,10 +4,10 @@ from scipy.stats import norm, truncnorm
 
 from baselines.trackers import TRACKERS, calibration, kalman, pixel_filter
 from baselines.trackers.pixels import sightings
-from pathtracker.generator import generate
-from pathtracker.render import render
-from pathtracker.scenes import Scenes
-from pathtracker.settings import Settings
+from pathtracker.stimuli.generator import generate
+from pathtracker.stimuli.render import render
+from pathtracker.stimuli.scenes import Scenes
+from pathtracker.stimuli.settings import Settings
 
 
 @pytest.mark.parametrize("pixel", [8, 9, 10, 11, 12])

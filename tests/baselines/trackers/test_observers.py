@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from baselines.trackers import TRACKERS
-from pathtracker.errors import UserError
-from pathtracker.generator import generate
-from pathtracker.settings import Settings
+from pathtracker.stimuli.generator import generate
+from pathtracker.stimuli.settings import Settings
+from pathtracker.support.errors import UserError
 
 
 def accuracy(name, settings, count=512):

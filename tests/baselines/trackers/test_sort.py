@@ -4,7 +4,7 @@ from scipy.optimize import linear_sum_assignment
 
 from baselines.trackers.assignment import assign
 from baselines.trackers.sort import sort
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 
 def test_assignment_is_as_cheap_as_scipys():

@@ -9,7 +9,7 @@ from baselines.training.devices import World
 from baselines.training.scoring import as_input
 from baselines.training.task import Draw
 from pathtracker import Settings, UserError, generate
-from pathtracker.render import video_id
+from pathtracker.stimuli.render import video_id
 
 
 def ids(batch):

@@ -15,7 +15,7 @@ from baselines.training.history import read_history
 from baselines.training.interrupts import Interrupted
 from baselines.training.loop import fit
 from baselines.training.task import Budget, Draw, Health, Task
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 TRUTH = torch.tensor([1.0, -2.0, 0.5])
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "-", "."}
 _TRUE = {"1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero"}

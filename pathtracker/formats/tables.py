@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike, written_aside
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike, written_aside
 
 SEPARATORS = ",;\t| "
 HEADER_WITHIN = 100  # lines

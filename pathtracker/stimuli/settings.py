@@ -3,7 +3,7 @@
 import numbers
 from dataclasses import dataclass
 
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 SIZE = 32
 """Height and width of a frame, in pixels."""

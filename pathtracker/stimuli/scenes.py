@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from pathtracker.settings import SIZE
+from pathtracker.stimuli.settings import SIZE
 
 
 @dataclass(frozen=True, eq=False)

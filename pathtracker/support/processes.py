@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
-from pathtracker.threads import Item, Result, map_ahead
+from pathtracker.support.threads import Item, Result, map_ahead
 
 _WORTH_FORKING = 4  # Items.
 

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pathtracker.cells import MISSING, as_binary, as_numbers, refuse_rows
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike, refuse_overwrite
-from pathtracker.tables import map_distinct, read_csv, write_csv
+from pathtracker.formats.cells import MISSING, as_binary, as_numbers, refuse_rows
+from pathtracker.formats.tables import map_distinct, read_csv, write_csv
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike, refuse_overwrite
 
 if TYPE_CHECKING:
-    from pathtracker.dataset import Dataset
+    from pathtracker.formats.dataset import Dataset
 
 FORMAT_VERSION = 1
 KINDS = ("human", "model", "simulated")

@@ -14,10 +14,10 @@ import xxhash
 from isal import isal_zlib
 from numpy.typing import NDArray
 
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike
-from pathtracker.render import Pixels
-from pathtracker.settings import SIZE, Settings, condition_name
+from pathtracker.stimuli.render import Pixels
+from pathtracker.stimuli.settings import SIZE, Settings, condition_name
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike
 
 FORMAT_VERSION = 1
 SPLITS = ("train", "val", "test")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pathtracker.motion import Floats, direction, uniform
-from pathtracker.settings import ORIGINAL_POINTS, Settings
+from pathtracker.stimuli.motion import Floats, direction, uniform
+from pathtracker.stimuli.settings import ORIGINAL_POINTS, Settings
 
 _STEPS_PER_SEGMENT = 5
 _SEGMENTS = (ORIGINAL_POINTS - 1) // _STEPS_PER_SEGMENT

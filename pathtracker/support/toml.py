@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 
 class Section(BaseModel):

@@ -13,14 +13,14 @@ import numpy as np
 from isal import isal_zlib
 from numpy.typing import NDArray
 
-from pathtracker.dataset import FORMAT_VERSION, SPLITS
-from pathtracker.errors import UserError
-from pathtracker.files import PathLike, refuse_overwrite, written_aside
-from pathtracker.generator import BLOCK, MAX_VIDEOS, Videos, draw_block
-from pathtracker.processes import map_in_processes
-from pathtracker.render import Pixels, render_pieces, video_id
-from pathtracker.settings import SIZE, Settings, whole_number
-from pathtracker.threads import usable_cores
+from pathtracker.formats.dataset import FORMAT_VERSION, SPLITS
+from pathtracker.stimuli.generator import BLOCK, MAX_VIDEOS, Videos, draw_block
+from pathtracker.stimuli.render import Pixels, render_pieces, video_id
+from pathtracker.stimuli.settings import SIZE, Settings, whole_number
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike, refuse_overwrite, written_aside
+from pathtracker.support.processes import map_in_processes
+from pathtracker.support.threads import usable_cores
 from pathtracker.version import __version__
 
 Advance = Callable[[int], None]

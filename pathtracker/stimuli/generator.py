@@ -10,13 +10,13 @@ from dataclasses import astuple, dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pathtracker.balanced import balanced_tracks
-from pathtracker.errors import UserError
-from pathtracker.motion import uniform
-from pathtracker.original import original_tracks
-from pathtracker.render import Pixels, find_markers, render, video_id
-from pathtracker.scenes import Scenes
-from pathtracker.settings import Settings, whole_number
+from pathtracker.stimuli.designs.balanced import balanced_tracks
+from pathtracker.stimuli.designs.original import original_tracks
+from pathtracker.stimuli.motion import uniform
+from pathtracker.stimuli.render import Pixels, find_markers, render, video_id
+from pathtracker.stimuli.scenes import Scenes
+from pathtracker.stimuli.settings import Settings, whole_number
+from pathtracker.support.errors import UserError
 
 BLOCK = 256
 """Videos drawn from one seed. Video i depends on its block alone, never on the count or on threads."""

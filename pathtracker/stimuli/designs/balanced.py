@@ -10,8 +10,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from pathtracker.motion import STEP, Floats, direction, uniform, walk
-from pathtracker.settings import SIZE, Settings
+from pathtracker.stimuli.motion import STEP, Floats, direction, uniform, walk
+from pathtracker.stimuli.settings import SIZE, Settings
 
 MIN_MISS = 3
 """In a negative, the target ends at least this many pixels from the goal."""

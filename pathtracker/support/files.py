@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 PathLike = str | os.PathLike[str]
 

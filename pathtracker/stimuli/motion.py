@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pathtracker.errors import UserError
+from pathtracker.support.errors import UserError
 
 Floats = NDArray[np.float32]
 

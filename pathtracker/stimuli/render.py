@@ -6,8 +6,8 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from pathtracker.scenes import Scenes
-from pathtracker.settings import SIZE
+from pathtracker.stimuli.scenes import Scenes
+from pathtracker.stimuli.settings import SIZE
 
 Pixels = NDArray[np.uint8]
 

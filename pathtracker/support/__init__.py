@@ -1,0 +1,1 @@
+"""What every package needs: safe writing, checks of values, workers, progress and TOML."""
