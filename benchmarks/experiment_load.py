@@ -24,9 +24,9 @@ from typing import Any
 import numpy as np
 
 import webexp
-from webexp.config import Playback
-from webexp.schedule import RESPONSE
-from webexp.simulation import DEVICE, clean_answer
+from webexp.server.simulation import DEVICE, clean_answer
+from webexp.study.config import Playback
+from webexp.study.schedule import RESPONSE
 
 FRAMES = 32  # the paper's shorter videos, so the quicker pace
 PLAYBACK = Playback()

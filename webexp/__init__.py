@@ -3,18 +3,18 @@
 from pathtracker.exports import lazy_exports
 
 _MODULES = {
-    "Study": "study",
-    "init_study": "create",
-    "check_study": "check",
-    "serve": "server",
-    "simulate": "simulation",
-    "study_status": "status",
-    "trial_table": "export",
-    "participant_table": "export",
-    "export_study": "export",
-    "erase": "upkeep",
-    "back_up": "upkeep",
-    "write_recipe": "hosting",
+    "Study": "study.folder",
+    "init_study": "study.create",
+    "check_study": "server.check",
+    "serve": "server.serving",
+    "simulate": "server.simulation",
+    "study_status": "results.status",
+    "trial_table": "results.export",
+    "participant_table": "results.export",
+    "export_study": "results.export",
+    "erase": "results.upkeep",
+    "back_up": "results.upkeep",
+    "write_recipe": "hosting.server_files",
 }
 __all__ = [*_MODULES]
 __getattr__ = lazy_exports(__name__, _MODULES)

@@ -9,7 +9,7 @@ import typer
 from pathtracker.cli.common import Overwrite, print_table, progress, suggest
 
 if TYPE_CHECKING:
-    from webexp.status import Table
+    from webexp.results.status import Table
 
 app = typer.Typer(no_args_is_help=True, help="Collect people's answers in a browser.")
 
@@ -44,9 +44,9 @@ def init(
     """Make a study: its settings, its texts and its stimuli. Options replace the preset's values."""
     from contextlib import closing
 
-    from webexp.check import describe_groups
-    from webexp.create import init_study
-    from webexp.stimuli import Stimuli
+    from webexp.server.check import describe_groups
+    from webexp.study.create import init_study
+    from webexp.study.stimuli import Stimuli
 
     with progress("Making videos", None) as advance:
         made = init_study(
@@ -74,7 +74,7 @@ def init(
 @app.command()
 def check(study: Folder) -> None:
     """Validate a study, and print its links, its codes and its expected duration."""
-    from webexp.check import check_study
+    from webexp.server.check import check_study
 
     checked = check_study(study)
     print_table(checked.groups.header, checked.groups.rows)
@@ -91,10 +91,10 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
 ) -> None:
     """Serve a study until Ctrl-C. Stopping and starting again loses nothing."""
-    from webexp import server
-    from webexp.check import links
-    from webexp.recruiters import base_url
-    from webexp.study import Study
+    from webexp.server import serving as server
+    from webexp.server.check import links
+    from webexp.study.folder import Study
+    from webexp.study.recruiters import base_url
 
     loaded = Study.load(study)
 
@@ -114,7 +114,7 @@ def simulate(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace earlier simulated ones.")] = False,
 ) -> None:
     """Pilot a study with simulated participants, who are kept apart from people."""
-    from webexp import simulation
+    from webexp.server import simulation
 
     with progress("Simulating", people) as advance:
         total = simulation.simulate(study, people, overwrite=overwrite, advance=advance)
@@ -129,9 +129,9 @@ def status(
     simulated: Annotated[bool, typer.Option("--simulated", help="Show the simulated participants.")] = False,
 ) -> None:
     """Show progress, accuracy, timing quality and flags."""
-    from webexp.records import has_answers
-    from webexp.status import study_status
-    from webexp.study import Study
+    from webexp.results.records import has_answers
+    from webexp.results.status import study_status
+    from webexp.study.folder import Study
 
     loaded = Study.load(study)
     now = study_status(loaded, "simulated" if simulated else "people")
@@ -150,7 +150,7 @@ def export(
     overwrite: Overwrite = False,
 ) -> None:
     """Write the trial table, the participant table and the recruiter's ids. Works while the study runs."""
-    from webexp.export import export_study
+    from webexp.results.export import export_study
 
     paths = export_study(study, out, overwrite=overwrite)
     for path in paths:
@@ -164,7 +164,7 @@ def erase(
     study: Folder, person: Annotated[str, typer.Argument(help="A recruiter's id, or an observer.")]
 ) -> None:
     """Erase a person who withdraws, for good, from the database, its backups and its export."""
-    from webexp import upkeep
+    from webexp.results import upkeep
 
     erased = upkeep.erase(study, person)
     print(f"Erased {erased.observer} and their {erased.answers} answers from:", *erased.files, sep="\n  ")
@@ -176,7 +176,7 @@ def backup(
     study: Folder, keep: Annotated[int, typer.Option(min=1, help="How many copies to keep.")] = 48
 ) -> None:
     """Copy people's answers to a dated file. Works while the study runs."""
-    from webexp.upkeep import back_up
+    from webexp.results.upkeep import back_up
 
     print(f"Wrote {back_up(study, keep)}. Copy it to another machine.")
 
@@ -188,7 +188,7 @@ def hosting(
     overwrite: Overwrite = False,
 ) -> None:
     """Write the service, HTTPS proxy and backup files that run a study on a rented server."""
-    from webexp.hosting import install_commands, write_recipe
+    from webexp.hosting.server_files import install_commands, write_recipe
 
     folder = write_recipe(study, port=port, overwrite=overwrite)
     print(f"Wrote {folder}. To install it, run on the server:", *install_commands(folder), sep="\n  ")

@@ -15,11 +15,11 @@ import h5py
 import pytest
 
 import webexp
-from webexp.app import create_app
-from webexp.config import Playback
-from webexp.protocol import Experiment
-from webexp.simulation import DEVICE, clean_answer
-from webexp.stimuli import Stimuli
+from webexp.server.app import create_app
+from webexp.server.protocol import Experiment
+from webexp.server.simulation import DEVICE, clean_answer
+from webexp.study.config import Playback
+from webexp.study.stimuli import Stimuli
 
 
 def edit_settings(folder, changes):

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 import webexp
-from webexp.simulation import DEVICE
+from webexp.server.simulation import DEVICE
 
 
 def dump(folder):

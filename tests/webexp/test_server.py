@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 import webexp
-from webexp.store import Store, snapshot
+from webexp.study.database import Store, snapshot
 
 
 def test_serving_imports_no_torch_and_stops_cleanly(make_study, serve, tmp_path):

@@ -12,8 +12,8 @@ from typing import Literal
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 from pathtracker.support.toml import read_config
-from webexp.config import Config
-from webexp.recruiters import check_recruitment
+from webexp.study.config import Config
+from webexp.study.recruiters import check_recruitment
 
 # Each audience has a database of its own, so that their answers cannot mix.
 Audience = Literal["people", "simulated", "preview"]

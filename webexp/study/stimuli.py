@@ -8,8 +8,8 @@ import numpy as np
 
 from pathtracker.formats.dataset import Dataset, open_dataset
 from pathtracker.support.errors import UserError
-from webexp.config import Config, Group
-from webexp.study import Study
+from webexp.study.config import Config, Group
+from webexp.study.folder import Study
 
 LABELS = (0, 1)
 ANSWERS = ("no", "yes")

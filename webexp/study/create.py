@@ -21,12 +21,12 @@ from pathtracker.stimuli.settings import Settings, whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite
 from pathtracker.support.toml import read_config
-from webexp.config import Config, Group
-from webexp.design import is_locked
-from webexp.presets import Preset, find_preset
-from webexp.stimuli import LABELS, Stimuli, sources
-from webexp.store import snapshot
-from webexp.study import TEXTS, Study
+from webexp.study.config import Config, Group
+from webexp.study.database import snapshot
+from webexp.study.folder import TEXTS, Study
+from webexp.study.lock import is_locked
+from webexp.study.presets import Preset, find_preset
+from webexp.study.stimuli import LABELS, Stimuli, sources
 
 SPARE = 0.5  # when no video is shown twice, drop-outs use some up
 PRACTICE_VIDEOS = 64
@@ -149,7 +149,7 @@ def _groups(tests: list[_TestFile], plan: Preset) -> list[Group]:
 
 def _starter_files(plan: Preset, groups: list[Group], seed: int, recruiter: str) -> dict[str, str]:
     templates = Environment(
-        loader=PackageLoader("webexp", "starter"), undefined=StrictUndefined, keep_trailing_newline=True
+        loader=PackageLoader("webexp.study", "starter"), undefined=StrictUndefined, keep_trailing_newline=True
     )
     templates.filters["toml"] = json.dumps
     # Hexadecimal has no O or I to misread, and the letter keeps a spreadsheet from seeing a number.

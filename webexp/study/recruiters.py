@@ -4,7 +4,7 @@ import re
 from urllib.parse import parse_qs, parse_qsl, quote, urlencode, urlsplit
 
 from pathtracker.support.errors import UserError
-from webexp.config import Recruitment
+from webexp.study.config import Recruitment
 
 LOCAL_URL = "http://127.0.0.1:8000/"
 PROLIFIC_RETURN = "https://app.prolific.com/submissions/complete?cc={code}"

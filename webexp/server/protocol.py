@@ -11,14 +11,14 @@ from collections.abc import Callable
 from sqlite3 import Connection, Row
 from typing import Any
 
-from webexp import assignment, recruiters
-from webexp.config import Group
-from webexp.design import adopt_design
-from webexp.messages import Answer, Consent, Device, Entry, Refusal, Showing
-from webexp.schedule import Schedule, is_suitable
-from webexp.stimuli import Stimuli
-from webexp.store import Store, read_meta
-from webexp.study import Audience
+from webexp.study import assignment, recruiters
+from webexp.study.config import Group
+from webexp.study.database import Store, read_meta
+from webexp.study.folder import Audience
+from webexp.study.lock import adopt_design
+from webexp.study.messages import Answer, Consent, Device, Entry, Refusal, Showing
+from webexp.study.schedule import Schedule, is_suitable
+from webexp.study.stimuli import Stimuli
 
 State = dict[str, Any]
 _UNDER_WAY = ("active", "timed_out")

@@ -4,9 +4,9 @@ import json
 from typing import Any
 
 from pathtracker.version import __version__
-from webexp.config import FORMAT_VERSION, Exclusion
-from webexp.records import Records
-from webexp.store import read_meta
+from webexp.results.records import Records
+from webexp.study.config import FORMAT_VERSION, Exclusion
+from webexp.study.database import read_meta
 
 
 def exclusion_rules(rules: Exclusion) -> str:

@@ -14,11 +14,11 @@ from waitress.server import BaseWSGIServer, create_server
 
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
-from webexp.app import create_app
-from webexp.messages import MAX_BYTES
-from webexp.protocol import Experiment
-from webexp.stimuli import Stimuli
-from webexp.study import Study
+from webexp.server.app import create_app
+from webexp.server.protocol import Experiment
+from webexp.study.folder import Study
+from webexp.study.messages import MAX_BYTES
+from webexp.study.stimuli import Stimuli
 
 CONNECTIONS = 4000  # a browser opens up to six while the page loads
 THREADS = 8

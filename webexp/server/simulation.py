@@ -12,11 +12,11 @@ from flask.testing import FlaskClient
 from pathtracker.stimuli.render import video_id
 from pathtracker.stimuli.settings import SIZE, whole_number
 from pathtracker.support.files import PathLike
-from webexp.app import create_app
-from webexp.config import Playback
-from webexp.protocol import Experiment
-from webexp.stimuli import Stimuli
-from webexp.study import Study
+from webexp.server.app import create_app
+from webexp.server.protocol import Experiment
+from webexp.study.config import Playback
+from webexp.study.folder import Study
+from webexp.study.stimuli import Stimuli
 
 NEAR = 1.3  # pixels: how close a distractor must come to be mistaken for the target
 DEVICE = {

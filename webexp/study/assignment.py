@@ -5,8 +5,8 @@ from collections import Counter
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from webexp.config import Config, Group
-from webexp.stimuli import LABELS, Source, sources
+from webexp.study.config import Config, Group
+from webexp.study.stimuli import LABELS, Source, sources
 
 _PRIME = 1_000_003
 

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite
-from webexp.study import Study
+from webexp.study.folder import Study
 
 
 def write_recipe(folder: PathLike, port: int = 8000, overwrite: bool = False) -> Path:
@@ -37,7 +37,7 @@ def write_recipe(folder: PathLike, port: int = 8000, overwrite: bool = False) ->
         "prefix": url.path.rstrip("/"),
     }
     templates = Environment(
-        loader=PackageLoader("webexp", "recipe"),
+        loader=PackageLoader("webexp.hosting"),
         undefined=StrictUndefined,
         keep_trailing_newline=True,
         trim_blocks=True,

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from webexp.config import Config
-from webexp.messages import Device
+from webexp.study.config import Config
+from webexp.study.messages import Device
 
 MIN_WINDOW = 440  # CSS pixels each way: the video, the question and the keys
 FEEDBACK_MS = 1200

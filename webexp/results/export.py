@@ -10,10 +10,10 @@ import pandas as pd
 from pathtracker.formats.tables import write_csv
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite, written_aside
-from webexp.messages import Device
-from webexp.methods import exclusion_rules, methods
-from webexp.records import PERSON_FLAGS, TRIAL_FLAGS, Records, has_answers, read_records
-from webexp.study import Audience, Study
+from webexp.results.methods import exclusion_rules, methods
+from webexp.results.records import PERSON_FLAGS, TRIAL_FLAGS, Records, has_answers, read_records
+from webexp.study.folder import Audience, Study
+from webexp.study.messages import Device
 
 Kind = Literal["human", "simulated"]
 AUDIENCES: dict[Kind, Audience] = {"human": "people", "simulated": "simulated"}

@@ -13,10 +13,10 @@ from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
 from pathtracker.support.toml import Section
-from webexp import recruiters, schedule
-from webexp.messages import MAX_BYTES, Answer, Consent, Device, Entry, Refusal, Showing
-from webexp.protocol import Experiment
-from webexp.status import study_status
+from webexp.results.status import study_status
+from webexp.server.protocol import Experiment
+from webexp.study import recruiters, schedule
+from webexp.study.messages import MAX_BYTES, Answer, Consent, Device, Entry, Refusal, Showing
 
 Message = TypeVar("Message", bound=Section)
 
@@ -31,7 +31,7 @@ MEDIA = {"js": "text/javascript", "css": "text/css"}
 
 
 def create_app(experiment: Experiment, preview: Experiment | None = None) -> Flask:
-    app = Flask(__name__, static_folder=None)
+    app = Flask("webexp", static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MAX_BYTES
     app.register_blueprint(_participant_routes(experiment))
     if preview:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pathtracker.support.errors import UserError
-from webexp.config import FORMAT_VERSION
+from webexp.study.config import FORMAT_VERSION
 
 Result = TypeVar("Result")
 _Job = tuple[Callable[[sqlite3.Connection], Any], Future[Any]]
@@ -31,7 +31,7 @@ def connect(path: Path) -> sqlite3.Connection:
     # secure_delete overwrites what is removed, so that an erased person leaves no trace in free pages.
     db.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
     if not version:
-        schema = files("webexp").joinpath("schema.sql").read_text()
+        schema = files("webexp.study").joinpath("schema.sql").read_text()
         db.execute("PRAGMA journal_mode = WAL")
         db.executescript(f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT")
     return db

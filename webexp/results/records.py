@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from sqlite3 import Connection, Cursor
 from typing import Any, get_args
 
-from webexp.config import Exclusion, PersonFlag, TrialFlag
-from webexp.store import read_meta, snapshot
-from webexp.study import Audience, Study
+from webexp.study.config import Exclusion, PersonFlag, TrialFlag
+from webexp.study.database import read_meta, snapshot
+from webexp.study.folder import Audience, Study
 
 TRIAL_FLAGS: tuple[str, ...] = get_args(TrialFlag)
 PERSON_FLAGS: tuple[str, ...] = get_args(PersonFlag)

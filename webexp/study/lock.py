@@ -5,8 +5,8 @@ from sqlite3 import Connection
 from typing import Any
 
 from pathtracker.support.errors import UserError
-from webexp.stimuli import Stimuli
-from webexp.store import read_meta, write_meta
+from webexp.study.database import read_meta, write_meta
+from webexp.study.stimuli import Stimuli
 
 
 def is_locked(db: Connection) -> bool:

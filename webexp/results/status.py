@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from pathtracker.support.files import PathLike
-from webexp.records import PERSON_FLAGS, TRIAL_FLAGS, Records, read_records
-from webexp.study import Audience, Study
+from webexp.results.records import PERSON_FLAGS, TRIAL_FLAGS, Records, read_records
+from webexp.study.folder import Audience, Study
 
 People = list[dict[str, Any]]
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from statistics import mean
 
 from pathtracker.support.files import PathLike
-from webexp import recruiters
-from webexp.config import Group
-from webexp.design import is_locked, refuse_changes
-from webexp.methods import exclusion_rules
-from webexp.schedule import Schedule
-from webexp.status import Table
-from webexp.stimuli import LABELS, Stimuli, sources
-from webexp.store import snapshot
-from webexp.study import Study
+from webexp.results.methods import exclusion_rules
+from webexp.results.status import Table
+from webexp.study import recruiters
+from webexp.study.config import Group
+from webexp.study.database import snapshot
+from webexp.study.folder import Study
+from webexp.study.lock import is_locked, refuse_changes
+from webexp.study.schedule import Schedule
+from webexp.study.stimuli import LABELS, Stimuli, sources
 
 _OUTCOMES = {
     "finished": "Completion code",

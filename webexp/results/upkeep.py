@@ -8,10 +8,10 @@ from pathlib import Path
 
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, written_aside
-from webexp.assignment import release
-from webexp.records import has_answers
-from webexp.store import connect
-from webexp.study import Study
+from webexp.results.records import has_answers
+from webexp.study.assignment import release
+from webexp.study.database import connect
+from webexp.study.folder import Study
 
 KEEP = 48
 
@@ -80,7 +80,7 @@ def _erase_from(path: Path, name: str) -> tuple[str, int] | None:
 
 
 def _renew_export(study: Study) -> list[Path]:
-    from webexp.export import FILES, export_study  # pandas, which a backup does not need
+    from webexp.results.export import FILES, export_study  # pandas, which a backup does not need
 
     stale = [path for name in FILES["human"] if (path := study.folder / "export" / name).exists()]
     for path in stale:

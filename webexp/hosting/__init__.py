@@ -1,0 +1,1 @@
+"""Keeping a study running on a rented server."""

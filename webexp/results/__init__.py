@@ -1,0 +1,1 @@
+"""What a study has collected: its status, its export, its backups, and erasing a person."""

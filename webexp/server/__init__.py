@@ -1,0 +1,1 @@
+"""Running a study: checking it, serving it, and piloting it with simulated participants."""

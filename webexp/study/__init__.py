@@ -1,0 +1,1 @@
+"""Defining a study: its settings, texts and stimuli, who sees what, and the database that records it."""
