@@ -3,17 +3,17 @@
 from pathtracker.exports import lazy_exports
 
 _MODULES = {
-    "analyze": "results",
-    "Results": "results",
-    "Exclusions": "cleaning",
-    "write_report": "report",
-    "accuracy_summary": "summaries",
+    "analyze": "stats.results",
+    "Results": "stats.results",
+    "Exclusions": "trials.cleaning",
+    "write_report": "report.writing",
+    "accuracy_summary": "report.summaries",
     "accuracy_figure": "figures",
     "save_figure": "figures",
-    "error_consistency": "kappa",
-    "plan": "planning",
-    "Population": "simulation",
-    "simulate_trials": "simulation",
+    "error_consistency": "stats.kappa",
+    "plan": "stats.planning",
+    "Population": "stats.simulation",
+    "simulate_trials": "stats.simulation",
 }
 __all__ = [*_MODULES]
 __getattr__ = lazy_exports(__name__, _MODULES)

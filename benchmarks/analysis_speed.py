@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 from statsmodels.stats.inter_rater import cohens_kappa
 
-from analysis.kappa import resample_pairs
-from analysis.simulation import Population, simulate_trials
-from analysis.uncertainty import draw_counts
+from analysis.stats.kappa import resample_pairs
+from analysis.stats.simulation import Population, simulate_trials
+from analysis.stats.uncertainty import draw_counts
 from pathtracker.cli.common import print_table
 from pathtracker.formats.trials import write_trials
 

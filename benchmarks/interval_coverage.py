@@ -11,9 +11,9 @@ import pandas as pd
 from scipy.special import ndtr
 from scipy.stats import spearmanr
 
-from analysis.planning import estimate_study
-from analysis.results import analyze
-from analysis.simulation import Population, simulate_trials
+from analysis.stats.planning import estimate_study
+from analysis.stats.results import analyze
+from analysis.stats.simulation import Population, simulate_trials
 from pathtracker.cli.common import print_table
 
 MODEL = Population(accuracy=0.8, shared=0.3, spread=0.0)

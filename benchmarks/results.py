@@ -15,7 +15,7 @@ from answer_records import DISTRACTORS, LENGTHS, RECORDS, conditions, record, re
 import analysis
 import baselines
 import pathtracker
-from analysis.published import HUMAN, published_accuracy
+from analysis.trials.published import HUMAN, published_accuracy
 from baselines.models import MODELS
 from baselines.trackers import TRACKERS
 from pathtracker.support.intervals import wilson

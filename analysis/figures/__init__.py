@@ -9,7 +9,7 @@ from analysis.figures.agreement import agreement_figure
 from analysis.figures.matrix import matrix_figure
 from analysis.figures.multiples import crossings_figure, scatter_figure
 from analysis.figures.style import save_figure
-from analysis.results import Results
+from analysis.stats.results import Results
 
 # By the name of their files.
 FIGURES: dict[str, Callable[[Results], Figure | None]] = {

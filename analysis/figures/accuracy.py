@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from analysis.conditions import ALL, Condition
 from analysis.figures.style import (
     BAND,
     INK,
@@ -27,9 +26,10 @@ from analysis.figures.style import (
     styled,
     text_width,
 )
-from analysis.observers import Group
-from analysis.published import HUMAN, SOURCE
-from analysis.results import Results
+from analysis.stats.results import Results
+from analysis.trials.conditions import ALL, Condition
+from analysis.trials.observers import Group
+from analysis.trials.published import HUMAN, SOURCE
 
 MOST_CONDITIONS = 36
 _FLOOR: dict[str, Any] = {"facecolor": "#fdf0d8", "edgecolor": "none"}

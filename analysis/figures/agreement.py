@@ -5,7 +5,6 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from analysis.conditions import ALL
 from analysis.figures.style import (
     BAND,
     INK,
@@ -22,8 +21,9 @@ from analysis.figures.style import (
     styled,
     text_width,
 )
-from analysis.measure import KAPPA, PEARSON, TITLES, WITHIN
-from analysis.results import Results
+from analysis.stats.measure import KAPPA, PEARSON, TITLES, WITHIN
+from analysis.stats.results import Results
+from analysis.trials.conditions import ALL
 from analysis.wording import UNDEFINED
 
 

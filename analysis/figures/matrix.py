@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from analysis.figures.style import INK, Margins, caveats, colours, sheet, shortened, styled, text_width
-from analysis.results import Results
+from analysis.stats.results import Results
 from analysis.wording import counted
 
 MOST_NAMED = 20  # Participants of one kind; more than this share a block with one label.

@@ -9,8 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from analysis.accuracy import MOST_CROSSINGS
-from analysis.conditions import ALL
 from analysis.figures.style import (
     BAND,
     MUTED,
@@ -23,9 +21,11 @@ from analysis.figures.style import (
     shortened,
     styled,
 )
-from analysis.measure import PEARSON, WITHIN
-from analysis.observers import Group
-from analysis.results import Results
+from analysis.stats.accuracy import MOST_CROSSINGS
+from analysis.stats.measure import PEARSON, WITHIN
+from analysis.stats.results import Results
+from analysis.trials.conditions import ALL
+from analysis.trials.observers import Group
 from analysis.wording import counted, decimal
 
 MOST_PANELS = 60

@@ -18,8 +18,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 
-from analysis.observers import Group
-from analysis.results import Results
+from analysis.stats.results import Results
+from analysis.trials.observers import Group
 from analysis.wording import listed
 from pathtracker.support.files import PathLike, written_aside
 

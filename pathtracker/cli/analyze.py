@@ -9,7 +9,7 @@ from pathtracker.cli.common import Overwrite, progress
 from pathtracker.support.errors import UserError
 
 if TYPE_CHECKING:
-    from analysis.results import Source
+    from analysis.stats.results import Source
 
 
 def _rule(text: str, *flag: str) -> Any:
@@ -42,10 +42,10 @@ def command(
     overwrite: Overwrite = False,
 ) -> None:
     """Compare people and models: accuracy, error consistency, per-video correlation, and a report."""
-    from analysis.cleaning import Exclusions
-    from analysis.findings import data_notes, findings
-    from analysis.report import OUTPUTS, check_folder, write_report
-    from analysis.results import analyze
+    from analysis.report.findings import data_notes, findings
+    from analysis.report.writing import OUTPUTS, check_folder, write_report
+    from analysis.stats.results import analyze
+    from analysis.trials.cleaning import Exclusions
 
     check_folder(out, overwrite)
     for source in sources:

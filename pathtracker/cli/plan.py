@@ -36,8 +36,8 @@ def command(
     """Estimate by simulation how precise a study of a given size will be."""
     import pandas as pd
 
-    from analysis.planning import check_size, plan
-    from analysis.simulation import Population
+    from analysis.stats.planning import check_size, plan
+    from analysis.stats.simulation import Population
     from analysis.wording import counted
     from pathtracker.formats.tables import write_csv
     from pathtracker.support.files import refuse_overwrite

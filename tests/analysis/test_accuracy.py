@@ -7,9 +7,9 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
 from analysis import Population, accuracy_summary
-from analysis.effects import holm
-from analysis.regression import clustered_fit, mean_over_units
-from analysis.uncertainty import draw_counts
+from analysis.stats.effects import holm
+from analysis.stats.regression import clustered_fit, mean_over_units
+from analysis.stats.uncertainty import draw_counts
 
 
 def test_one_observers_row(answers, quick, row):

@@ -6,11 +6,12 @@ import pytest
 from scipy import sparse, stats
 from statsmodels.stats.inter_rater import cohens_kappa
 
-from analysis import Population, error_consistency, panel
-from analysis.correlation import correlate
-from analysis.kappa import resample_pairs
-from analysis.planning import estimate_study
-from analysis.uncertainty import draw_counts
+from analysis import Population, error_consistency
+from analysis.stats.correlation import correlate
+from analysis.stats.kappa import resample_pairs
+from analysis.stats.planning import estimate_study
+from analysis.stats.uncertainty import draw_counts
+from analysis.trials import panel
 
 KAPPA, WITHIN = "error_consistency", "pearson_within_label"
 

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from analysis import Exclusions
-from analysis.findings import data_notes
+from analysis.report.findings import data_notes
 from pathtracker import UserError
 
 

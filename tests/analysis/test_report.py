@@ -9,7 +9,7 @@ import webexp
 from analysis import Population, plan, write_report
 from analysis.figures import FIGURES
 from analysis.figures.style import colours, styled
-from analysis.findings import findings
+from analysis.report.findings import findings
 from pathtracker import write_trials
 
 ODD_NAME = "<b>$x_1^$</b>=é"

@@ -9,7 +9,7 @@ PAGE = Path(__file__).parents[3] / "docs" / "own-model.md"
 
 
 def test_the_examples_run_as_written(cli, workplace, monkeypatch, no_curve):
-    monkeypatch.setattr("analysis.report.FIGURES", {})
+    monkeypatch.setattr("analysis.report.writing.FIGURES", {})
     (_, module), *blocks = re.findall(
         r"```(python|sh)\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL
     )

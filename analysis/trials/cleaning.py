@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.conditions import ALL, SETTINGS
+from analysis.trials.conditions import ALL, SETTINGS
 from analysis.wording import counted, listed
 from pathtracker.formats.cells import as_binary, truth
 from pathtracker.formats.tables import column_name, map_distinct

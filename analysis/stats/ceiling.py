@@ -4,10 +4,10 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import rankdata
 
-from analysis.correlation import CORRELATIONS, FEWEST_VIDEOS, NO_LABELS, label_chunks
-from analysis.measure import PEARSON, SPEARMAN, WITHIN, Measure
-from analysis.panel import Matrix, Panel
-from analysis.uncertainty import Draws, Resamples, people_scale
+from analysis.stats.correlation import CORRELATIONS, FEWEST_VIDEOS, NO_LABELS, label_chunks
+from analysis.stats.measure import PEARSON, SPEARMAN, WITHIN, Measure
+from analysis.stats.uncertainty import Draws, Resamples, people_scale
+from analysis.trials.panel import Matrix, Panel
 from analysis.wording import counted
 
 SPLITS = 100

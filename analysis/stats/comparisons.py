@@ -6,10 +6,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from analysis.agreement import Agreement, Measures, by_seed, combine, measure_models
-from analysis.effects import holm, tested
-from analysis.measure import KAPPA, WITHIN, Measure
-from analysis.observers import Group
+from analysis.stats.agreement import Agreement, Measures, by_seed, combine, measure_models
+from analysis.stats.effects import holm, tested
+from analysis.stats.measure import KAPPA, WITHIN, Measure
+from analysis.trials.observers import Group
 
 COLUMNS = (
     *("first", "second", "metric", "estimate", "low", "high", "t", "df", "p", "p_holm"),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from analysis.published import DISTRACTORS_AS_PRINTED, Published, published_accuracy
+from analysis.trials.published import DISTRACTORS_AS_PRINTED, Published, published_accuracy
 from analysis.wording import counted
 
 ALL = "all"

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from statsmodels.stats.proportion import binom_test
 
-from analysis.conditions import ALL, Condition
-from analysis.observers import Group, split_by_group
-from analysis.regression import centred, clustered_fit, distinct, mean_over_units
-from analysis.uncertainty import Spread
+from analysis.stats.regression import centred, clustered_fit, distinct, mean_over_units
+from analysis.stats.uncertainty import Spread
+from analysis.trials.conditions import ALL, Condition
+from analysis.trials.observers import Group, split_by_group
 from pathtracker.support.intervals import wilson
 
 COLUMNS = (

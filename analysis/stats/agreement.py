@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis import correlation, kappa
-from analysis.ceiling import ROUGH, ceilings
-from analysis.conditions import ALL
-from analysis.measure import KAPPA, METRICS, Measure
-from analysis.observers import Group
-from analysis.panel import Panel
-from analysis.uncertainty import Resamples, draw_counts, mean_over_seeds
+from analysis.stats import correlation, kappa
+from analysis.stats.ceiling import ROUGH, ceilings
+from analysis.stats.measure import KAPPA, METRICS, Measure
+from analysis.stats.uncertainty import Resamples, draw_counts, mean_over_seeds
+from analysis.trials.conditions import ALL
+from analysis.trials.observers import Group
+from analysis.trials.panel import Panel
 
 COLUMNS = (
     *("observer", "condition", "metric", "value", "low", "high", "n_stimuli"),

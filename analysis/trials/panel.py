@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from analysis.conditions import Condition
-from analysis.observers import Group
+from analysis.trials.conditions import Condition
+from analysis.trials.observers import Group
 
 # A numpy array, or a sparse array where each person saw few of the videos; the arithmetic is the same.
 Matrix = Any

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from analysis.kappa import pair_counts
-from analysis.observers import Group
-from analysis.panel import answer_matrices
+from analysis.stats.kappa import pair_counts
+from analysis.trials.observers import Group
+from analysis.trials.panel import answer_matrices
 
 MOST_PER_KIND = 200
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from statsmodels.regression.linear_model import OLS
 
-from analysis.uncertainty import Spread
+from analysis.stats.uncertainty import Spread
 
 
 def distinct(codes: np.ndarray) -> int:

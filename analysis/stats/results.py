@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from analysis.accuracy import accuracy_table, crossings_table
-from analysis.agreement import FEWEST_RESAMPLES, agreement_table, measure_agreement
-from analysis.cleaning import Exclusions, clean
-from analysis.comparisons import MOST_COMPARED, comparisons_table
-from analysis.conditions import Condition, describe_conditions
-from analysis.consistency import MOST_PER_KIND, consistency_matrix
-from analysis.effects import effects_table
-from analysis.observers import Group, group_observers, reference_group
-from analysis.panel import Panel, build_panels
+from analysis.stats.accuracy import accuracy_table, crossings_table
+from analysis.stats.agreement import FEWEST_RESAMPLES, agreement_table, measure_agreement
+from analysis.stats.comparisons import MOST_COMPARED, comparisons_table
+from analysis.stats.consistency import MOST_PER_KIND, consistency_matrix
+from analysis.stats.effects import effects_table
+from analysis.trials.cleaning import Exclusions, clean
+from analysis.trials.conditions import Condition, describe_conditions
+from analysis.trials.observers import Group, group_observers, reference_group
+from analysis.trials.panel import Panel, build_panels
 from analysis.wording import listed
 from pathtracker.formats.trials import check_trials, read_trials
 from pathtracker.support.errors import UserError

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analysis.measure import Measure
-from analysis.panel import Matrix, Panel, as_array
-from analysis.uncertainty import Draws, Resamples, people_scale, video_scale
+from analysis.stats.measure import Measure
+from analysis.stats.uncertainty import Draws, Resamples, people_scale, video_scale
+from analysis.trials.panel import Matrix, Panel, as_array
 from analysis.wording import counted
 
 FEW_VIDEOS = 20

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from analysis.cleaning import RUN_COLUMNS
-from analysis.conditions import natural_key
+from analysis.trials.cleaning import RUN_COLUMNS
+from analysis.trials.conditions import natural_key
 from analysis.wording import counted
 from pathtracker.support.errors import UserError
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import jinja2
 
-from analysis import summaries
-from analysis.ceiling import SPLITS
 from analysis.figures import FIGURES, save_figure
 from analysis.figures.style import caveats
-from analysis.findings import data_notes, findings
-from analysis.published import SOURCE
-from analysis.results import Results
+from analysis.report import summaries
+from analysis.report.findings import data_notes, findings
+from analysis.stats.ceiling import SPLITS
+from analysis.stats.results import Results
+from analysis.trials.published import SOURCE
 from analysis.wording import counted, listed, sentence
 from pathtracker.formats.tables import write_csv
 from pathtracker.support.errors import UserError
@@ -76,7 +76,9 @@ def _html(results: Results, images: dict[str, dict[str, object]]) -> str:
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["sentence"] = sentence
-    template = environment.from_string(files("analysis").joinpath("report.html.jinja").read_text("utf-8"))
+    template = environment.from_string(
+        files("analysis.report").joinpath("report.html.jinja").read_text("utf-8")
+    )
     who = [group.label for group in results.groups if group.kind != "model"]
     who += [counted(len(results.models), "model")] * bool(results.models)
     sizes = (len(results.trials), "trial"), (results.trials["stimulus"].nunique(), "video")

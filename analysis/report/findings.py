@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.cleaning import NO_RESPONSE, REPEATED
-from analysis.conditions import ALL
-from analysis.effects import ABOVE_CHANCE, CROSSINGS, DISTRACTORS, LENGTH
-from analysis.kappa import FRAGILE
-from analysis.measure import KAPPA, PEARSON, WITHIN
-from analysis.observers import Group
-from analysis.results import Results
+from analysis.stats.effects import ABOVE_CHANCE, CROSSINGS, DISTRACTORS, LENGTH
+from analysis.stats.kappa import FRAGILE
+from analysis.stats.measure import KAPPA, PEARSON, WITHIN
+from analysis.stats.results import Results
+from analysis.trials.cleaning import NO_RESPONSE, REPEATED
+from analysis.trials.conditions import ALL
+from analysis.trials.observers import Group
 from analysis.wording import counted, decimal, listed, p_value, sentence, with_interval
 
 _EFFECTS = {

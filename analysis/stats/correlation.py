@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.stats import rankdata
 
-from analysis.measure import PEARSON, SPEARMAN, WITHIN, Measure
-from analysis.panel import Panel
-from analysis.uncertainty import Draws, Resamples, people_scale, video_scale
+from analysis.stats.measure import PEARSON, SPEARMAN, WITHIN, Measure
+from analysis.stats.uncertainty import Draws, Resamples, people_scale, video_scale
+from analysis.trials.panel import Panel
 
 CORRELATIONS = (WITHIN, PEARSON, SPEARMAN)
 FEWEST_VIDEOS = 4

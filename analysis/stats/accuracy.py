@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from analysis.conditions import ALL, Condition
-from analysis.observers import Group, reference_group, split_by_group
-from analysis.regression import mean_over_units
-from analysis.uncertainty import Z
+from analysis.stats.regression import mean_over_units
+from analysis.stats.uncertainty import Z
+from analysis.trials.conditions import ALL, Condition
+from analysis.trials.observers import Group, reference_group, split_by_group
 from pathtracker.support.intervals import wilson
 
 COLUMNS = (

@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.conditions import ALL
-from analysis.effects import ABOVE_CHANCE, CROSSINGS, DISTRACTORS, LENGTH
-from analysis.measure import METRICS, TITLES
-from analysis.published import HUMAN
-from analysis.results import Results
+from analysis.stats.effects import ABOVE_CHANCE, CROSSINGS, DISTRACTORS, LENGTH
+from analysis.stats.measure import METRICS, TITLES
+from analysis.stats.results import Results
+from analysis.trials.conditions import ALL
+from analysis.trials.published import HUMAN
 from analysis.wording import UNDEFINED, decimal, p_value, with_interval
 
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")

@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from analysis.accuracy import group_accuracy
-from analysis.agreement import FEWEST_RESAMPLES, agreement_table, measure_agreement
-from analysis.cleaning import clean
-from analysis.conditions import ALL, describe_conditions
-from analysis.measure import KAPPA, PEARSON, WITHIN
-from analysis.observers import group_observers, split_by_group
-from analysis.panel import build_panels
-from analysis.simulation import Population, simulate_trials
+from analysis.stats.accuracy import group_accuracy
+from analysis.stats.agreement import FEWEST_RESAMPLES, agreement_table, measure_agreement
+from analysis.stats.measure import KAPPA, PEARSON, WITHIN
+from analysis.stats.simulation import Population, simulate_trials
+from analysis.trials.cleaning import clean
+from analysis.trials.conditions import ALL, describe_conditions
+from analysis.trials.observers import group_observers, split_by_group
+from analysis.trials.panel import build_panels
 from pathtracker.support.errors import UserError
 
 MOST_TRIALS = 200_000

@@ -1,0 +1,1 @@
+"""The results for people to read: sentences, tables and the HTML page."""

@@ -1,0 +1,1 @@
+"""The statistics and their intervals. `results.analyze` runs them all."""

@@ -1,0 +1,1 @@
+"""From trial tables to the trials that count, and who and what is in them."""
