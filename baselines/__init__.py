@@ -3,11 +3,11 @@
 from pathtracker.exports import lazy_exports
 
 _MODULES = {
-    "train": "training.networks",
-    "read_run": "training.runs",
-    "evaluate": "evaluation.trials",
-    "load_run": "evaluation.networks",
-    "export_run": "evaluation.shipped",
+    "train": "classification.training",
+    "read_run": "runs.folder",
+    "evaluate": "observers.evaluation",
+    "load_run": "classification.observer",
+    "export_run": "runs.shipped",
     "read_sweep": "sweeps",
     "run_sweep": "sweeps",
     "audit": "shortcuts",

@@ -13,7 +13,7 @@ import pandas as pd
 
 import baselines
 import pathtracker
-from baselines.training.runs import Run
+from baselines.runs.folder import Run
 from pathtracker import Settings
 from pathtracker.support.files import written_aside
 

@@ -14,11 +14,11 @@ import h5py
 import numpy as np
 import torch
 
+from baselines.classification.data import FixedVideos, FreshVideos, open_splits
+from baselines.classification.speed import speed_up
+from baselines.classification.task import PaperRecipe, Setup
 from baselines.models import build_model
-from baselines.training.classification import PaperRecipe, Setup
-from baselines.training.data import FixedVideos, FreshVideos, open_splits
 from baselines.training.loop import fit
-from baselines.training.speed import speed_up
 from baselines.training.task import Budget, Draw
 from pathtracker import Settings, write_splits
 

@@ -16,9 +16,9 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 import pathtracker
+from baselines.classification.logits import as_input
 from baselines.models.int_circuit import InT
 from baselines.training.devices import choose_device, hardware
-from baselines.training.scoring import as_input
 
 
 def measure(model: InT, forward: Callable[[], Tensor], labels: Tensor, repeats: int) -> dict:

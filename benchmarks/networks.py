@@ -18,10 +18,10 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.utils.flop_counter import FlopCounterMode
 
+from baselines.classification.logits import as_input
 from baselines.models import MODELS, build_model
 from baselines.models.recurrent import RecurrentNetwork, training_type
 from baselines.training.devices import choose_device, hardware
-from baselines.training.scoring import as_input
 from pathtracker.cli.common import print_table
 from pathtracker.stimuli.generator import generate
 from pathtracker.stimuli.settings import Settings

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from baselines.runs.folder import clear, held
 from baselines.sweeps.config import FORMAT_VERSION
 from baselines.sweeps.jobs import changes
 from baselines.sweeps.plan import Sweep
-from baselines.training.runs import clear, held
 from pathtracker.formats.dataset import Dataset
 from pathtracker.formats.writer import write_dataset
 from pathtracker.support.errors import UserError

@@ -7,16 +7,16 @@ from functools import cache
 
 import torch
 
+from baselines.classification import fast_recipe
+from baselines.classification.options import Options, is_user_model
+from baselines.classification.speed import bfloat16_pays, videos_that_fit
+from baselines.classification.task import PAPER_BATCH_SIZE, PAPER_EPOCHS, PAPER_PATIENCE_EPOCHS
+from baselines.classification.training import build_network
+from baselines.classification.user_models import sample_input
 from baselines.sweeps.jobs import is_done, run_of
 from baselines.sweeps.plan import Job, Sweep
-from baselines.training import fast_recipe
-from baselines.training.classification import PAPER_BATCH_SIZE, PAPER_EPOCHS, PAPER_PATIENCE_EPOCHS
 from baselines.training.devices import choose_device
-from baselines.training.networks import build_network
-from baselines.training.options import Options, is_user_model
-from baselines.training.speed import bfloat16_pays, videos_that_fit
 from baselines.training.task import Budget
-from baselines.training.user_models import sample_input
 
 VALIDATION_ALLOWANCE = 1.05
 _TIMED = {"cpu": (2, 16), "mps": (16, 32), "cuda": (PAPER_BATCH_SIZE, 32)}

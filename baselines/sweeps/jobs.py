@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import xxhash
 
+from baselines.classification.options import is_user_model
+from baselines.runs.folder import Run, differences, is_run, read_run
 from baselines.sweeps.plan import Job
-from baselines.training.options import is_user_model
-from baselines.training.runs import Run, differences, is_run, read_run
 from pathtracker.formats.dataset import Dataset, resolve
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def is_done(job: Job) -> bool:
 
 def do(job: Job, device: str | None = None, listener: "Listener | None" = None) -> None:
     """Start or resume the job, and see it to its end."""
-    from baselines.evaluation.trials import evaluate
+    from baselines.observers.evaluation import evaluate
     from pathtracker.formats.trials import write_trials
 
     if job.options is None:
@@ -69,7 +69,7 @@ def do(job: Job, device: str | None = None, listener: "Listener | None" = None) 
     else:
         run = run_of(job)
         if run is None or run.status == "unfinished":
-            from baselines.training.networks import train
+            from baselines.classification.training import train
 
             run = train(
                 data=job.data.path, out=job.folder, device=device, listener=listener, **asdict(job.options)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
+from baselines.classification.options import Options, file_name
 from baselines.sweeps.config import Condition, Config, Counts, Data
 from baselines.trackers import TRACKERS
-from baselines.training.options import Options, file_name
 from pathtracker.formats.dataset import open_dataset, resolve
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.errors import UserError

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+from baselines.runs.folder import Busy
 from baselines.sweeps.folder import prepare
 from baselines.sweeps.jobs import do, is_done
 from baselines.sweeps.plan import Sweep
-from baselines.training.runs import Busy
 from pathtracker.support.errors import UserError
 
 Watch = Callable[[str], AbstractContextManager[Any]]

@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from baselines.runs.folder import Busy
 from baselines.sweeps.folder import read_record, update_record
 from baselines.sweeps.jobs import do, is_done
 from baselines.sweeps.plan import Job, Sweep
-from baselines.training.runs import Busy
 from pathtracker.support.errors import UserError
 
 try:

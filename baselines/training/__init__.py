@@ -1,7 +1,7 @@
-"""One resumable training loop, and the recipes that train PathTracker's networks with it."""
+"""One resumable training loop, for any task."""
 
 from pathtracker.exports import lazy_exports
 
-_MODULES = {"train": "networks", "fit": "loop", "Task": "task", "Budget": "task", "Run": "runs"}
+_MODULES = {"fit": "loop", "Task": "task", "Budget": "task"}
 __all__ = [*_MODULES]
 __getattr__ = lazy_exports(__name__, _MODULES)

@@ -11,12 +11,12 @@ import numpy as np
 import torch
 from torch import nn
 
+from baselines.runs.folder import Run, held, read_run, start_or_resume
+from baselines.runs.history import require_tensorboard
 from baselines.training.devices import World, choose_device, hardware, joined_world
-from baselines.training.history import require_tensorboard
 from baselines.training.interrupts import Interrupted, stop_requests
 from baselines.training.learner import Learner
 from baselines.training.prefetch import Prefetcher
-from baselines.training.runs import Run, held, read_run, start_or_resume
 from baselines.training.session import Listener, Session
 from baselines.training.task import Budget, Task
 from pathtracker.support.files import PathLike

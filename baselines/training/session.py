@@ -9,12 +9,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from baselines.runs.folder import BEST, LAST, RESUME, Run
+from baselines.runs.history import History, draw_curve
+from baselines.runs.weights import load_tensors, save_tensors
 from baselines.training.devices import World
-from baselines.training.history import History, draw_curve
 from baselines.training.learner import Learner, under
-from baselines.training.runs import BEST, LAST, RESUME, Run
 from baselines.training.task import Health, Task
-from baselines.training.weights import load_tensors, save_tensors
 
 Listener = Callable[[dict[str, Any]], None]
 

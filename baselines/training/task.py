@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from baselines.training.options import positive_number
+from baselines.classification.options import positive_number
 from pathtracker.stimuli.settings import whole_number
 from pathtracker.support.errors import UserError
 

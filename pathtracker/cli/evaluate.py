@@ -24,9 +24,9 @@ def command(
     overwrite: Overwrite = False,
 ) -> None:
     """Score a model on every video, and write its answers as a trial table."""
-    from baselines.evaluation.observers import find_observer
-    from baselines.evaluation.trials import answers
-    from baselines.training.options import file_name
+    from baselines.classification.options import file_name
+    from baselines.observers.evaluation import answers
+    from baselines.observers.registry import find_observer
     from pathtracker.formats.trials import write_trials
     from pathtracker.support.files import refuse_overwrite
     from pathtracker.support.intervals import wilson

@@ -5,8 +5,8 @@ from pathtracker.cli.common import print_table, suggest
 
 def command() -> None:
     """List the networks that can be trained, and the trackers that need no training."""
-    from baselines.evaluation.shipped import shipped_runs
     from baselines.models import MODELS
+    from baselines.runs.shipped import shipped_runs
     from baselines.trackers import TRACKERS
 
     networks = [

@@ -54,7 +54,7 @@ def _inspector(run: str) -> "Inspector":
     def inspect(video: "np.ndarray") -> "Insight":
         import torch
 
-        from baselines.training.scoring import as_input
+        from baselines.classification.logits import as_input
         from pathtracker.preview import Insight
 
         circuit, batch = network(), as_input(torch.from_numpy(video[None]))

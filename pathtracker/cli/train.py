@@ -86,10 +86,10 @@ def command(
     overwrite: Overwrite = False,
 ) -> None:
     """Train a network. Ctrl-C saves, and the same command resumes."""
-    from baselines.training.options import Options, is_user_model
+    from baselines.classification.options import Options, is_user_model
 
     Options(model, recipe, steps, minutes, lr, batch_size, seed)  # A typing mistake need not wait for torch.
-    from baselines.training.networks import train
+    from baselines.classification.training import train
 
     with watched(f"Training {model}") as listener:
         run = train(

@@ -7,7 +7,8 @@ import pytest
 from scipy import ndimage
 from statsmodels.stats.proportion import proportion_confint
 
-from baselines.shortcuts import SHORTCUTS, audit, dots, heldout, summarize, trails
+from baselines.shortcuts import SHORTCUTS, audit, dots, summarize, trails
+from baselines.shortcuts import auditing as heldout
 from pathtracker import (
     Settings,
     UserError,

@@ -3,7 +3,7 @@
 import re
 
 from baselines.mot.mo3tr.network import MO3TR
-from baselines.training.weights import load_tensors
+from baselines.runs.weights import load_tensors
 from pathtracker.support.errors import UserError
 
 REPOSITORY = "facebook/detr-resnet-50"

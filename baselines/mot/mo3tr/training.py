@@ -15,12 +15,12 @@ from baselines.mot.mo3tr.recipes import RECIPES
 from baselines.mot.mo3tr.task import TrackingTask
 from baselines.mot.scenes import SceneSettings
 from baselines.mot.sequences import find_sequences
+from baselines.runs.folder import Run, read_run
+from baselines.runs.weights import load_weights
 from baselines.training.devices import choose_device
 from baselines.training.loop import fit
-from baselines.training.runs import Run, read_run
 from baselines.training.session import Listener
 from baselines.training.task import Budget
-from baselines.training.weights import load_weights
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 

@@ -7,10 +7,10 @@ import torch
 from torch.nn import functional as F
 
 import pathtracker
+from baselines.classification.logits import as_input
 from baselines.models.convgru import ConvGRU
 from baselines.models.int_circuit import InT
 from baselines.models.recurrent_ops import Layout, convolve, normalise, project
-from baselines.training.scoring import as_input
 
 reference_state = runpy.run_path(Path(__file__).parents[3] / "benchmarks/int_reference.py")["reference_state"]
 

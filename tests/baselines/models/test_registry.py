@@ -6,10 +6,10 @@ import pytest
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from baselines.classification.logits import as_input
 from baselines.models import MODELS, build_model
+from baselines.runs.weights import load_weights, save_tensors
 from baselines.trackers import TRACKERS
-from baselines.training.scoring import as_input
-from baselines.training.weights import load_weights, save_tensors
 from pathtracker.stimuli.generator import generate
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.errors import UserError

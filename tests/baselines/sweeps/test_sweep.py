@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import baselines
+from baselines.runs import folder as runs
 from baselines.sweeps import collect, estimate, hours, read_sweep, run_sweep
-from baselines.training import runs
 from baselines.training.interrupts import Interrupted
 from pathtracker import UserError, read_trials
 
@@ -79,7 +79,7 @@ def test_a_rate_is_picked_by_its_mean_and_a_run_by_itself(monkeypatch, rule, exp
     def validate(task, model):
         return {"accuracy": next(scores), "loss": 1.0}
 
-    monkeypatch.setattr("baselines.training.classification.Classification.validate", validate)
+    monkeypatch.setattr("baselines.classification.task.Classification.validate", validate)
     sweep = sweep_of(f'pick = "{rule}"' + GRID.replace("steps = 4", "steps = 1").replace(', "sort"', ""))
     run_sweep(sweep, device="cpu")
     results = collect(sweep)

@@ -10,8 +10,8 @@ import torch
 from safetensors.torch import load_file
 from torch import nn
 
-from baselines.training import runs
-from baselines.training.history import read_history
+from baselines.runs import folder as runs
+from baselines.runs.history import read_history
 from baselines.training.interrupts import Interrupted
 from baselines.training.loop import fit
 from baselines.training.task import Budget, Draw, Health, Task

@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import load_file
 
 import baselines
-from baselines.training.weights import load_tensors
+from baselines.runs.weights import load_tensors
 
 pytestmark = pytest.mark.usefixtures("workplace", "no_curve")
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1"}

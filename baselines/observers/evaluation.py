@@ -7,8 +7,8 @@ from contextlib import ExitStack
 import numpy as np
 import pandas as pd
 
-from baselines.evaluation.observers import Observer, Scorer, find_observer
-from baselines.training.seen import refuse_seen
+from baselines.observers.registry import Observer, Scorer, find_observer
+from baselines.runs.seen import refuse_seen
 from pathtracker.formats.dataset import Dataset, resolve
 from pathtracker.formats.trials import trial_table
 from pathtracker.support.errors import UserError

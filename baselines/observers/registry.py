@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from baselines.evaluation.shipped import shipped_runs
+from baselines.classification.options import is_user_model
 from baselines.models import MODELS
+from baselines.runs.folder import BEST, LAST, RECORD, Run, is_run, read_run
+from baselines.runs.shipped import shipped_runs
 from baselines.trackers import TRACKERS
-from baselines.training.options import is_user_model
-from baselines.training.runs import BEST, LAST, RECORD, Run, is_run, read_run
 from pathtracker.formats.dataset import Dataset
 from pathtracker.stimuli.render import Pixels
 from pathtracker.support.errors import UserError
@@ -77,7 +77,7 @@ def _not_found(name: str) -> str:
 def _network(
     name: str, weights: Path | None, run: Run | None, device: str | None
 ) -> Callable[[Dataset], Scorer]:
-    from baselines.evaluation.networks import network_scorers
+    from baselines.classification.observer import network_scorers
 
     return network_scorers(name, weights, run, device)
 

@@ -6,11 +6,11 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from baselines.classification.task import Classification
+from baselines.classification.user_models import sample_input
 from baselines.models.recurrent import RecurrentNetwork, training_type
-from baselines.training.classification import Classification
 from baselines.training.devices import memory
 from baselines.training.task import Budget
-from baselines.training.user_models import sample_input
 
 Forward = Callable[[Tensor], Tensor]
 

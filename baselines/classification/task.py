@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from baselines.training.data import FixedVideos, FreshVideos, Split, under_symmetry
-from baselines.training.scoring import Logits, as_input, videos_at_once
+from baselines.classification.data import FixedVideos, FreshVideos, Split, under_symmetry
+from baselines.classification.logits import Logits, as_input, videos_at_once
 from baselines.training.task import Batch, Budget, Draw, Task
 from pathtracker.support.threads import map_ahead
 

@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import nn
 
-from baselines.training import fast_recipe
-from baselines.training.classification import Classification, Setup
-from baselines.training.data import FixedVideos, FreshVideos
+from baselines.classification import fast_recipe
+from baselines.classification.data import FixedVideos, FreshVideos
+from baselines.classification.task import Classification, Setup
 from baselines.training.soap import Soap
 from baselines.training.task import Batch, Budget, Draw, Health
 from pathtracker.formats.dataset import Dataset

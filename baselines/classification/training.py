@@ -6,20 +6,20 @@ from pathlib import Path
 import torch
 from torch import nn
 
+from baselines.classification import fast_recipe
+from baselines.classification.data import Split, fresh_split, open_splits
+from baselines.classification.fast_task import FastRecipe
+from baselines.classification.options import Options, is_user_model
+from baselines.classification.speed import speed_up
+from baselines.classification.task import PAPER_BATCH_SIZE, Classification, PaperRecipe, Setup
+from baselines.classification.user_models import build_user_model, probe, takes_any_length
 from baselines.models import MODELS, build_model
-from baselines.training import fast_recipe
-from baselines.training.classification import PAPER_BATCH_SIZE, Classification, PaperRecipe, Setup
-from baselines.training.data import Split, fresh_split, open_splits
+from baselines.runs.folder import LAST, RESUME, Run
+from baselines.runs.seen import record_data
 from baselines.training.devices import choose_device
-from baselines.training.fast import FastRecipe
 from baselines.training.loop import fit
-from baselines.training.options import Options, is_user_model
-from baselines.training.runs import LAST, RESUME, Run
-from baselines.training.seen import record_data
 from baselines.training.session import Listener
-from baselines.training.speed import speed_up
 from baselines.training.task import Budget
-from baselines.training.user_models import build_user_model, probe, takes_any_length
 from pathtracker.stimuli.settings import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike

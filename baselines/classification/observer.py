@@ -9,14 +9,14 @@ import numpy as np
 import torch
 from torch import nn
 
-from baselines.evaluation.observers import Scorer, find_run
+from baselines.classification.logits import Logits, videos_at_once
+from baselines.classification.options import is_user_model
+from baselines.classification.training import build_network
 from baselines.models.recurrent import RecurrentNetwork
+from baselines.observers.registry import Scorer, find_run
+from baselines.runs.folder import Run, read_run
+from baselines.runs.weights import load_weights
 from baselines.training.devices import choose_device
-from baselines.training.networks import build_network
-from baselines.training.options import is_user_model
-from baselines.training.runs import Run, read_run
-from baselines.training.scoring import Logits, videos_at_once
-from baselines.training.weights import load_weights
 from pathtracker.formats.dataset import Dataset
 from pathtracker.stimuli.render import Pixels
 from pathtracker.support.errors import UserError

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from baselines.training.data import FixedVideos, FreshVideos, fresh_split, open_splits, under_symmetry
+from baselines.classification.data import FixedVideos, FreshVideos, fresh_split, open_splits, under_symmetry
+from baselines.classification.logits import as_input
 from baselines.training.devices import World
-from baselines.training.scoring import as_input
 from baselines.training.task import Draw
 from pathtracker import Settings, UserError, generate
 from pathtracker.stimuli.render import video_id

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from baselines.shortcuts.observers import BEST_FRAME, SHORTCUTS, Fitted, fit
+from baselines.shortcuts.trees import BEST_FRAME, SHORTCUTS, Fitted, fit
 from baselines.shortcuts.views import Advance, Views, look
 from pathtracker.formats.dataset import Dataset, open_dataset, resolve
 from pathtracker.formats.trials import trial_table

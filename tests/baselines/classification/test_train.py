@@ -6,8 +6,10 @@ import torch
 from safetensors.torch import load_file
 
 import baselines
-from baselines.training import classification, fast_recipe, scoring, speed
-from baselines.training.history import read_history
+from baselines.classification import fast_recipe, speed
+from baselines.classification import logits as scoring
+from baselines.classification import task as classification
+from baselines.runs.history import read_history
 from baselines.training.interrupts import Interrupted
 from baselines.training.task import Health, Task
 from pathtracker import Settings, UserError, Videos, generate, write_splits, write_videos
@@ -188,7 +190,7 @@ def test_mistakes_get_one_message(cli, small_data, options, message):
 
 
 def test_a_dataset_streams_through_training_and_evaluation(monkeypatch):
-    monkeypatch.setattr("baselines.evaluation.trials.FRAMES_PER_READ", 256)
+    monkeypatch.setattr("baselines.observers.evaluation.FRAMES_PER_READ", 256)
     monkeypatch.setitem(scoring.FRAMES_AT_ONCE, "cpu", 256)
     write_splits("large", Settings(1, 32), train=600, val=600, test=600)
     train("nets:plain", "large", "warm-up", steps=1)

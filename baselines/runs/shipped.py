@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from baselines.training.runs import BEST, Run, is_run, read_run
-from baselines.training.seen import read_ids, write_ids
+from baselines.runs.folder import BEST, Run, is_run, read_run
+from baselines.runs.seen import read_ids, write_ids
 from pathtracker.support.files import PathLike, refuse_overwrite
 
 FOLDER = Path(__file__).parent.parent / "weights"
@@ -20,7 +20,7 @@ def export_run(run: PathLike, out: PathLike, half: bool = True, overwrite: bool 
     `half` stores the weights as float16; they are used as float32. Generated data is recognised by its
     settings, so ids are kept only for the validation videos and for imported data.
     """
-    from baselines.training.weights import load_tensors, save_tensors
+    from baselines.runs.weights import load_tensors, save_tensors
 
     source, out = read_run(run), Path(out)
     refuse_overwrite(out, overwrite)

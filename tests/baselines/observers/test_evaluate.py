@@ -9,7 +9,8 @@ import torch
 from safetensors.torch import save_file
 
 import baselines
-from baselines.evaluation import shipped, trials
+from baselines.observers import evaluation as trials
+from baselines.runs import shipped
 from baselines.trackers import TRACKERS
 from pathtracker import (
     Settings,

@@ -4,8 +4,8 @@ import torch
 
 import baselines
 import pathtracker
-from baselines.evaluation.shipped import FOLDER, shipped_runs
-from baselines.training.scoring import as_input
+from baselines.classification.logits import as_input
+from baselines.runs.shipped import FOLDER, shipped_runs
 
 
 def test_the_weights_are_small():

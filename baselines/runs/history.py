@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from baselines.training.runs import CURVE, METRICS, TENSORBOARD
+from baselines.runs.folder import CURVE, METRICS, TENSORBOARD
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, written_aside
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from baselines.training.runs import IDS, Run
+from baselines.runs.folder import IDS, Run
 from pathtracker.formats.dataset import Dataset
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import written_aside

@@ -1,0 +1,1 @@
+"""The PathTracker task: its data, its two recipes, and users' networks."""

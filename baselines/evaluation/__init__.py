@@ -1,1 +1,0 @@
-"""Scoring runs, trackers and users' networks on datasets."""

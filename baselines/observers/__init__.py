@@ -1,0 +1,1 @@
+"""Everything that answers the PathTracker question, behind one protocol and one registry."""
