@@ -1,19 +1,6 @@
 """Statistics, figures and the report that compare people and models, from trial tables alone."""
 
-from pathtracker.exports import lazy_exports
+import lazy_loader
 
-_MODULES = {
-    "analyze": "stats.results",
-    "Results": "stats.results",
-    "Exclusions": "trials.cleaning",
-    "write_report": "report.writing",
-    "accuracy_summary": "report.summaries",
-    "accuracy_figure": "figures",
-    "save_figure": "figures",
-    "error_consistency": "stats.kappa",
-    "plan": "stats.planning",
-    "Population": "stats.simulation",
-    "simulate_trials": "stats.simulation",
-}
-__all__ = [*_MODULES]
-__getattr__ = lazy_exports(__name__, _MODULES)
+# The names are in __init__.pyi. Each loads on first use, so that importing the package costs nothing.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,16 +1,6 @@
 """Networks, trackers and shortcuts: training them, and turning their answers into trial tables."""
 
-from pathtracker.exports import lazy_exports
+import lazy_loader
 
-_MODULES = {
-    "train": "classification.training",
-    "read_run": "runs.folder",
-    "evaluate": "observers.evaluation",
-    "load_run": "classification.observer",
-    "export_run": "runs.shipped",
-    "read_sweep": "sweeps",
-    "run_sweep": "sweeps",
-    "audit": "shortcuts",
-}
-__all__ = [*_MODULES]
-__getattr__ = lazy_exports(__name__, _MODULES)
+# The names are in __init__.pyi. Each loads on first use, so that importing the package costs nothing.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,22 +1,6 @@
 """Multi-object tracking: scenes, MOTChallenge files and scores, SORT and MO3TR."""
 
-from pathtracker.exports import lazy_exports
+import lazy_loader
 
-_MODULES = {
-    "SceneSettings": "scenes",
-    "Detector": "generate",
-    "write_sequences": "generate",
-    "find_sequences": "sequences",
-    "Rows": "rows",
-    "read_rows": "rows",
-    "write_rows": "rows",
-    "Sort": "tracking",
-    "Mo3tr": "tracking",
-    "track_sequences": "tracking",
-    "score_sequences": "scoring",
-    "score_rows": "scoring",
-    "train_mo3tr": "mo3tr.training",
-    "load_mo3tr": "mo3tr.training",
-}
-__all__ = [*_MODULES]
-__getattr__ = lazy_exports(__name__, _MODULES)
+# The names are in __init__.pyi. Each loads on first use, so that importing the package costs nothing.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

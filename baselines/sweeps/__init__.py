@@ -1,7 +1,6 @@
 """Models × learning rates × seeds: trained resumably, picked by validation, scored on every test set."""
 
-from pathtracker.exports import lazy_exports
+import lazy_loader
 
-_MODULES = {"read_sweep": "plan", "run_sweep": "running", "collect": "results", "estimate": "hours"}
-__all__ = [*_MODULES]
-__getattr__ = lazy_exports(__name__, _MODULES)
+# The names are in __init__.pyi. Each loads on first use, so that importing the package costs nothing.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,7 +1,6 @@
 """One resumable training loop, for any task."""
 
-from pathtracker.exports import lazy_exports
+import lazy_loader
 
-_MODULES = {"fit": "loop", "Task": "task", "Budget": "task"}
-__all__ = [*_MODULES]
-__getattr__ = lazy_exports(__name__, _MODULES)
+# The names are in __init__.pyi. Each loads on first use, so that importing the package costs nothing.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,11 @@
+from .figures import accuracy_figure as accuracy_figure
+from .figures import save_figure as save_figure
+from .report.summaries import accuracy_summary as accuracy_summary
+from .report.writing import write_report as write_report
+from .stats.kappa import error_consistency as error_consistency
+from .stats.planning import plan as plan
+from .stats.results import Results as Results
+from .stats.results import analyze as analyze
+from .stats.simulation import Population as Population
+from .stats.simulation import simulate_trials as simulate_trials
+from .trials.cleaning import Exclusions as Exclusions

@@ -1,0 +1,14 @@
+from .generate import Detector as Detector
+from .generate import write_sequences as write_sequences
+from .mo3tr.training import load_mo3tr as load_mo3tr
+from .mo3tr.training import train_mo3tr as train_mo3tr
+from .rows import Rows as Rows
+from .rows import read_rows as read_rows
+from .rows import write_rows as write_rows
+from .scenes import SceneSettings as SceneSettings
+from .scoring import score_rows as score_rows
+from .scoring import score_sequences as score_sequences
+from .sequences import find_sequences as find_sequences
+from .tracking import Mo3tr as Mo3tr
+from .tracking import Sort as Sort
+from .tracking import track_sequences as track_sequences
