@@ -1,13 +1,11 @@
 """What a user may choose about a run, checked before anything is built. Does not import torch."""
 
-import math
-import numbers
 import re
 from dataclasses import dataclass
 
 from baselines.models import MODELS, model_spec
 from baselines.trackers import TRACKERS
-from pathtracker.stimuli.settings import whole_number
+from pathtracker.support.checks import positive_number, whole_number
 from pathtracker.support.errors import UserError
 
 RECIPES = ("fast", "paper")
@@ -21,13 +19,6 @@ def is_user_model(name: str) -> bool:
 def file_name(text: str) -> str:
     """`text` with only the characters that every file system takes."""
     return re.sub(r"[^\w.+-]+", "-", text).strip("-.")
-
-
-def positive_number(name: str, value: object) -> float:
-    """`value` as a float, or a UserError."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not 0 < float(value) < math.inf:
-        raise UserError(f"{name} must be a number above 0, not {value!r}.")
-    return float(value)
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from baselines.training.devices import choose_device
 from baselines.training.loop import fit
 from baselines.training.session import Listener
 from baselines.training.task import Budget
-from pathtracker.stimuli.settings import whole_number
+from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 

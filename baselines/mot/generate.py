@@ -13,7 +13,7 @@ from PIL import Image
 from baselines.mot.rows import Rows, write_rows
 from baselines.mot.scenes import Scene, SceneSettings, draw_scenes
 from baselines.mot.sequences import DETECTIONS, FORMAT_VERSION, FRAME_RATE, IMAGES, INFO, TRUTH
-from pathtracker.stimuli.settings import whole_number
+from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite
 from pathtracker.support.threads import map_ahead, usable_cores

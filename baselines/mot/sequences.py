@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from baselines.mot.rows import MOST_FRAMES, Kind, Rows, read_rows, read_text
+from pathtracker.support.checks import refuse_newer_format
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 
@@ -47,10 +48,9 @@ class Sequence:
             for name, section in parser.items()
         }
         version = sections.get("pathtracker", {}).get("format_version", "1")
-        if not version.isdecimal() or int(version) > FORMAT_VERSION:
-            raise UserError(
-                f"{path} has format {version}, and this version reads {FORMAT_VERSION}. Upgrade pathtracker."
-            )
+        if not version.isdecimal():
+            raise UserError(f"{path}: format_version is {version!r}; it must be a whole number.")
+        refuse_newer_format(path, int(version), FORMAT_VERSION)
         if "sequence" not in sections:
             raise UserError(f"{path} has no [Sequence] section.")
         return sections["sequence"]

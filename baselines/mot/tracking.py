@@ -10,7 +10,7 @@ import numpy as np
 from baselines.mot.mo3tr.architecture import HISTORY
 from baselines.mot.rows import Rows, write_rows
 from baselines.mot.sequences import Sequence, find_sequences
-from pathtracker.stimuli.settings import whole_number
+from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite
 

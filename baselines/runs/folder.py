@@ -11,8 +11,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from pathtracker.formats.records import read_record, write_record
 from pathtracker.support.errors import UserError
-from pathtracker.support.files import PathLike, written_aside
+from pathtracker.support.files import PathLike
 from pathtracker.version import __version__
 
 FORMAT_VERSION = 1
@@ -71,8 +72,7 @@ class Run:
     def update(self, **entries: Any) -> None:
         """Change entries of the record, here and on disk."""
         self.record.update(entries)
-        with written_aside(self.folder / RECORD) as partial:
-            partial.write_text(json.dumps(self.record, indent=2) + "\n", encoding="utf-8")
+        write_record(self.folder / RECORD, self.record)
 
 
 def is_run(folder: PathLike) -> bool:
@@ -85,20 +85,7 @@ def read_run(folder: PathLike) -> Run:
     path = Path(folder) / RECORD
     if not path.is_file():
         raise UserError(f"{folder} is not a run folder: it has no {RECORD}.")
-    try:
-        record = json.loads(path.read_bytes())
-        newer = record["format_version"] > FORMAT_VERSION
-        whole = newer or (isinstance(record["settings"], dict) and isinstance(record["status"], str))
-    except (ValueError, KeyError, TypeError):
-        whole = False
-    if not whole:
-        raise UserError(f"{path} is damaged, or is not the record of a pathtracker run.")
-    if newer:
-        raise UserError(
-            f"{folder} has run format {record['format_version']}, and this version reads format "
-            f"{FORMAT_VERSION}. Upgrade pathtracker."
-        )
-    return Run(Path(folder), record)
+    return Run(Path(folder), read_record(path, FORMAT_VERSION, {"settings": dict, "status": str}))
 
 
 def differences(before: Any, now: Any, name: str = "") -> list[str]:

@@ -13,7 +13,7 @@ from baselines.shortcuts.views import Advance, Views, look
 from pathtracker.formats.dataset import Dataset, open_dataset, resolve
 from pathtracker.formats.trials import trial_table
 from pathtracker.formats.writer import write_dataset
-from pathtracker.stimuli.settings import whole_number
+from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 from pathtracker.support.intervals import wilson

@@ -57,13 +57,6 @@ class Config(Section):
     videos: Counts = Counts()
     slurm: dict[str, Any] | None = None
 
-    @field_validator("format_version")
-    @classmethod
-    def _readable(cls, version: int) -> int:
-        if version > FORMAT_VERSION:
-            raise ValueError(f"format {version} is newer than this version reads. Upgrade pathtracker.")
-        return version
-
     @field_validator("data", mode="before")
     @classmethod
     def _folders_alone(cls, data: object) -> object:

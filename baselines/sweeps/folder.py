@@ -1,6 +1,5 @@
 """A sweep's folder: its stamp, its generated data, and runs that no longer match the sweep's file."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,35 +9,26 @@ from baselines.sweeps.config import FORMAT_VERSION
 from baselines.sweeps.jobs import changes
 from baselines.sweeps.plan import Sweep
 from pathtracker.formats.dataset import Dataset
+from pathtracker.formats.records import read_record, write_record
 from pathtracker.formats.writer import write_dataset
 from pathtracker.support.errors import UserError
-from pathtracker.support.files import written_aside
 
 RECORD = "sweep.json"
 
 
-def read_record(sweep: Sweep) -> dict[str, Any]:
+def sweep_record(sweep: Sweep) -> dict[str, Any]:
     """What sweep.json holds; nothing for a sweep that has not started."""
     path = sweep.folder / RECORD
     if not path.is_file():
         if sweep.folder.is_file() or any(sweep.folder.glob("[!.]*")):
             raise UserError(f"{sweep.folder} holds files that are not a sweep. Choose another --out.")
         return {}
-    try:
-        record = json.loads(path.read_bytes())
-        newer = record["format_version"] > FORMAT_VERSION
-    except (ValueError, KeyError, TypeError):
-        raise UserError(f"{path} is damaged, or is not the record of a pathtracker sweep.") from None
-    if newer:
-        raise UserError(f"{sweep.folder} has a newer format than this version reads. Upgrade pathtracker.")
-    return record
+    return read_record(path, FORMAT_VERSION, required={})
 
 
 def update_record(sweep: Sweep, **entries: Any) -> None:
     """Change entries of sweep.json."""
-    record = read_record(sweep) | {"format_version": FORMAT_VERSION} | entries
-    with written_aside(sweep.folder / RECORD) as partial:
-        partial.write_text(json.dumps(record, indent=2, default=str) + "\n", encoding="utf-8")
+    write_record(sweep.folder / RECORD, sweep_record(sweep) | {"format_version": FORMAT_VERSION} | entries)
 
 
 def refuse_changes(sweep: Sweep) -> None:

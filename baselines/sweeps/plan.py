@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 
 from baselines.classification.options import Options, file_name
-from baselines.sweeps.config import Condition, Config, Counts, Data
+from baselines.sweeps.config import FORMAT_VERSION, Condition, Config, Counts, Data
 from baselines.trackers import TRACKERS
 from pathtracker.formats.dataset import open_dataset, resolve
 from pathtracker.stimuli.settings import Settings
@@ -67,7 +67,7 @@ def read_sweep(source: PathLike, out: PathLike | None = None) -> Sweep:
     path = Path(source) if Path(source).is_file() else PRESETS.get(str(source).lower())
     if path is None:
         raise UserError(f"{source} is neither a TOML file nor a preset ({', '.join(PRESETS)}).")
-    config = read_config(path, Config)
+    config = read_config(path, Config, FORMAT_VERSION)
     folder = Path("sweeps", path.stem) if out is None else Path(out)
     places = _Places(path.parent.resolve(), folder.resolve() / "data", config.videos)
     try:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from baselines.sweeps.folder import read_record, refuse_changes
+from baselines.sweeps.folder import refuse_changes, sweep_record
 from baselines.sweeps.jobs import is_done, run_of, scores_file
 from baselines.sweeps.plan import Job, Sweep
 from pathtracker.formats.tables import write_csv
@@ -34,7 +34,7 @@ class Results:
 
 def collect(sweep: Sweep) -> Results:
     """Pick among the jobs that are done so far, and write runs.csv and trials.csv in the sweep's folder."""
-    if not read_record(sweep):
+    if not sweep_record(sweep):
         raise UserError(f"The sweep in {sweep.folder} has not started.")
     refuse_changes(sweep)
     done = [job for job in sweep.jobs if is_done(job)]

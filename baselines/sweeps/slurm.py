@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from baselines.runs.folder import Busy
-from baselines.sweeps.folder import read_record, update_record
+from baselines.sweeps.folder import sweep_record, update_record
 from baselines.sweeps.jobs import do, is_done
 from baselines.sweeps.plan import Job, Sweep
 from pathtracker.support.errors import UserError
@@ -61,7 +61,7 @@ def run_on_slurm(
 ) -> dict[str, str]:
     """Submit the jobs that are neither done nor queued, and wait. They go on if the waiting is stopped."""
     left = [job for job in sweep.jobs if not is_done(job)]
-    ids = read_record(sweep).get("slurm_jobs", {})
+    ids = sweep_record(sweep).get("slurm_jobs", {})
     earlier: dict[str, submitit.Job[Any]] = {
         job.name: submitit.SlurmJob(executor.folder, ids[job.name]) for job in left if job.name in ids
     }

@@ -9,8 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from baselines.classification.options import positive_number
-from pathtracker.stimuli.settings import whole_number
+from pathtracker.support.checks import positive_number, whole_number
 from pathtracker.support.errors import UserError
 
 Batch = dict[str, Tensor]

@@ -14,7 +14,8 @@ from pathtracker.exchange.npy import npy_name, write_npy
 from pathtracker.exchange.tfrecord import write_shard
 from pathtracker.formats.dataset import SPLITS, Dataset, open_dataset, resolve
 from pathtracker.preview import movie
-from pathtracker.stimuli.settings import SIZE, whole_number
+from pathtracker.stimuli.settings import SIZE
+from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite
 from pathtracker.support.threads import map_ahead, usable_cores

@@ -13,7 +13,8 @@ from pathtracker.exchange.tfrecord import read_shard
 from pathtracker.formats.writer import write_videos
 from pathtracker.stimuli.generator import Videos
 from pathtracker.stimuli.render import dot_mask
-from pathtracker.stimuli.settings import DESIGNS, whole_number
+from pathtracker.stimuli.settings import DESIGNS
+from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite
 from pathtracker.support.threads import map_ahead

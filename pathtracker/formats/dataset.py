@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from pathtracker.stimuli.render import Pixels
 from pathtracker.stimuli.settings import SIZE, Settings, condition_name
+from pathtracker.support.checks import refuse_newer_format
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 
@@ -79,8 +80,7 @@ class Dataset:
         version = self.attrs.get("format_version")
         if not isinstance(version, int):
             raise KeyError("it has no format_version")
-        if version > FORMAT_VERSION:
-            raise UserError(f"{self.path} has format {version}; upgrade pathtracker to read it.")
+        refuse_newer_format(self.path, version, FORMAT_VERSION)
         videos = self._videos
         if videos.dtype != np.uint8 or videos.shape[2:] != (SIZE, SIZE, 3):
             raise KeyError(f"its videos are {videos.dtype} {videos.shape}")

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from pathtracker.formats.cells import MISSING, as_binary, as_numbers, refuse_rows
 from pathtracker.formats.tables import map_distinct, read_csv, write_csv
+from pathtracker.support.checks import refuse_newer_format
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite
 
@@ -82,8 +83,8 @@ def check_trials(table: pd.DataFrame, source: object = "The trial table") -> pd.
     _require_columns(table, source)
     table = table.copy()
     decimal = table.attrs.pop("decimal", ".")
-    if "format_version" in table and (as_numbers(table["format_version"], source) > FORMAT_VERSION).any():
-        raise UserError(f"{source} has a newer format than this version reads. Upgrade pathtracker.")
+    if "format_version" in table:
+        refuse_newer_format(source, as_numbers(table["format_version"], source).max(), FORMAT_VERSION)
     for name in REQUIRED:
         text = map_distinct(table[name], _lower if name == "kind" else str).fillna("")
         refuse_rows(text, text == "", source, "Every row needs one; remove any rows of totals or notes.")

@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from pathtracker.formats.dataset import FORMAT_VERSION, SPLITS
 from pathtracker.stimuli.generator import BLOCK, MAX_VIDEOS, Videos, draw_block
 from pathtracker.stimuli.render import Pixels, render_pieces, video_id
-from pathtracker.stimuli.settings import SIZE, Settings, whole_number
+from pathtracker.stimuli.settings import SIZE, Settings
+from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite, written_aside
 from pathtracker.support.processes import map_in_processes

@@ -15,7 +15,8 @@ from pathtracker.stimuli.designs.original import original_tracks
 from pathtracker.stimuli.motion import uniform
 from pathtracker.stimuli.render import Pixels, find_markers, render, video_id
 from pathtracker.stimuli.scenes import Scenes
-from pathtracker.stimuli.settings import Settings, whole_number
+from pathtracker.stimuli.settings import Settings
+from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 
 BLOCK = 256

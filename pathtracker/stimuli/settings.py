@@ -3,6 +3,7 @@
 import numbers
 from dataclasses import dataclass
 
+from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 
 SIZE = 32
@@ -22,13 +23,6 @@ def condition_name(
     if speed and speed != 1:
         parts.append(f"x{speed:.15g}")
     return "-".join(str(part) for part in parts if part) or "unknown"
-
-
-def whole_number(name: str, value: object, low: int, high: int) -> int:
-    """`value` as an int, or a UserError that states the allowed range."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
-        raise UserError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}.")
-    return int(value)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from pathtracker.support.checks import refuse_newer_format
 from pathtracker.support.errors import UserError
 
 
@@ -19,10 +20,14 @@ class Section(BaseModel):
 S = TypeVar("S", bound=Section)
 
 
-def read_config(path: Path, model: type[S]) -> S:
-    """Parse and check a TOML file."""
+def read_config(path: Path, model: type[S], newest_format: int) -> S:
+    """Parse and check a TOML file, whose `format_version` may be up to `newest_format`."""
     try:
-        return model.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        # First, as a newer format's keys would otherwise be reported as mistakes.
+        if isinstance(version := values.get("format_version"), int):
+            refuse_newer_format(path, version, newest_format)
+        return model.model_validate(values)
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it again with that encoding.") from None
     except tomllib.TOMLDecodeError as error:

@@ -10,7 +10,8 @@ import numpy as np
 from flask.testing import FlaskClient
 
 from pathtracker.stimuli.render import video_id
-from pathtracker.stimuli.settings import SIZE, whole_number
+from pathtracker.stimuli.settings import SIZE
+from pathtracker.support.checks import whole_number
 from pathtracker.support.files import PathLike
 from webexp.server.app import create_app
 from webexp.server.protocol import Experiment

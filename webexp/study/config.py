@@ -108,13 +108,6 @@ class Config(Section):
     exclusion: Exclusion = Exclusion()
     recruitment: Recruitment
 
-    @model_validator(mode="before")
-    @classmethod
-    def _is_not_newer(cls, values: dict[str, Any]) -> dict[str, Any]:
-        if isinstance(version := values.get("format_version"), int) and version > FORMAT_VERSION:
-            raise ValueError(f"format {version} is newer than this version reads. Upgrade pathtracker.")
-        return values
-
     @model_validator(mode="after")
     def _groups_are_complete(self) -> Self:
         names = [group.name for group in self.groups]

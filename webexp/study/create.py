@@ -17,11 +17,12 @@ from pathtracker.formats.dataset import open_dataset, resolve
 from pathtracker.formats.writer import write_dataset, write_videos
 from pathtracker.stimuli.generator import Videos, draw_scenes
 from pathtracker.stimuli.scenes import Scenes
-from pathtracker.stimuli.settings import Settings, whole_number
+from pathtracker.stimuli.settings import Settings
+from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite
 from pathtracker.support.toml import read_config
-from webexp.study.config import Config, Group
+from webexp.study.config import FORMAT_VERSION, Config, Group
 from webexp.study.database import snapshot
 from webexp.study.folder import TEXTS, Study
 from webexp.study.lock import is_locked
@@ -83,7 +84,7 @@ def init_study(
             Path(scratch, name).parent.mkdir(exist_ok=True)
             Path(scratch, name).write_text(text, encoding="utf-8")
         try:
-            new = Study(Path(scratch), read_config(Path(scratch, "study.toml"), Config))
+            new = Study(Path(scratch), read_config(Path(scratch, "study.toml"), Config, FORMAT_VERSION))
         except UserError as error:
             raise UserError(str(error).removeprefix(f"{Path(scratch, 'study.toml')}: ")) from None
         _write_stimuli(new, {test.name: test for test in tests}, advance)

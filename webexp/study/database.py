@@ -6,12 +6,11 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pathtracker.support.errors import UserError
-from webexp.study.config import FORMAT_VERSION
+from webexp.study.schema import migrate
 
 Result = TypeVar("Result")
 _Job = tuple[Callable[[sqlite3.Connection], Any], Future[Any]]
@@ -21,19 +20,17 @@ def connect(path: Path) -> sqlite3.Connection:
     db = sqlite3.connect(path, timeout=20, isolation_level=None, check_same_thread=False)
     db.row_factory = sqlite3.Row
     try:
-        version = db.execute("PRAGMA user_version").fetchone()[0]
+        # secure_delete overwrites what is removed, so that an erased person leaves no trace in free pages.
+        db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
+        migrate(db, path)
+        # Only now, or a migration that rebuilds a table would delete the rows that refer to it.
+        db.execute("PRAGMA foreign_keys = ON")
     except sqlite3.DatabaseError as error:
         db.close()
-        raise UserError(f"{path} cannot be read: {error}.") from None
-    if version > FORMAT_VERSION:
+        raise UserError(f"{path} cannot be opened: {error}.") from None
+    except UserError:
         db.close()
-        raise UserError(f"{path} has format {version}, newer than this version reads. Upgrade pathtracker.")
-    # secure_delete overwrites what is removed, so that an erased person leaves no trace in free pages.
-    db.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
-    if not version:
-        schema = files("webexp.study").joinpath("schema.sql").read_text()
-        db.execute("PRAGMA journal_mode = WAL")
-        db.executescript(f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT")
+        raise
     return db
 
 

@@ -12,7 +12,7 @@ from typing import Literal
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 from pathtracker.support.toml import read_config
-from webexp.study.config import Config
+from webexp.study.config import FORMAT_VERSION, Config
 from webexp.study.recruiters import check_recruitment
 
 # Each audience has a database of its own, so that their answers cannot mix.
@@ -35,7 +35,7 @@ class Study:
             raise UserError(
                 f"{folder} is not a study: it has no study.toml. Make one with `pathtracker experiment init`."
             )
-        config = read_config(path, Config)
+        config = read_config(path, Config, FORMAT_VERSION)
         check_recruitment(config.recruitment)
         return cls(folder, config)
 
