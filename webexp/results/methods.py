@@ -35,7 +35,7 @@ def methods(records: Records, people: list[dict[str, Any]]) -> dict[str, Any]:
         "pathtracker_version": __version__,
         "title": config.title,
         "summary": _summary(records, started),
-        "design": records.design,
+        "design": records.settings,
         "quotas": {group.name: group.people for group in config.groups},
         "stimuli": [dict(row) for row in records.db.execute("SELECT * FROM files")],
         "exclusion": config.exclusion.model_dump(),
@@ -46,7 +46,7 @@ def methods(records: Records, people: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _summary(records: Records, started: list[dict[str, Any]]) -> str:
-    value = {key.replace(".", "_"): setting for key, setting in records.design.items()}
+    value = {key.replace(".", "_"): setting for key, setting in records.settings.items()}
     finished = sum(person["status"] == "finished" for person in started)
     kept = sum(not person["excluded"] for person in started)
     again = ", repeated until {practice_min_correct} were correct but at most {practice_rounds} times in all"

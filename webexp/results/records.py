@@ -8,8 +8,9 @@ from sqlite3 import Connection, Cursor
 from typing import Any, get_args
 
 from webexp.study.config import Exclusion, PersonFlag, TrialFlag
-from webexp.study.database import read_meta, snapshot
+from webexp.study.database import snapshot
 from webexp.study.folder import Audience, Study
+from webexp.study.lock import stored_settings
 
 TRIAL_FLAGS: tuple[str, ...] = get_args(TrialFlag)
 PERSON_FLAGS: tuple[str, ...] = get_args(PersonFlag)
@@ -54,13 +55,13 @@ _TOTALS = f"""
 
 
 class Records:
-    """One consistent view of an audience's data, under the design with which it was collected."""
+    """One consistent view of an audience's data, under the settings with which it was collected."""
 
     def __init__(self, db: Connection, study: Study) -> None:
         self.db, self.config = db, study.config
-        self.design: dict[str, Any] = read_meta(db, "design") or study.config.design()
+        self.settings = stored_settings(db, study.config) or study.config.locked_settings()
         self._values = study.config.exclusion.model_dump(exclude={"participants", "trials"})
-        self._values["frame_rate"] = self.design["playback.frame_rate"]
+        self._values["frame_rate"] = self.settings["playback.frame_rate"]
 
     def trials(self) -> Cursor:
         return self.db.execute(f"{_TRIALS} ORDER BY a.participant, a.position", self._values)

@@ -56,7 +56,7 @@ def _percent(share: float | None) -> str:
 
 
 def _groups(records: Records, people: People, audience: Audience) -> Table:
-    once = records.design["test.viewers_per_video"] == 1 and audience == "people"
+    once = records.settings["test.viewers_per_video"] == 1 and audience == "people"
     header = ["Group", "Quota", "Finished", "Of them excluded", "Under way", "Timed out"]
     rows: list[list[object]] = []
     for group in records.config.groups:
@@ -74,7 +74,7 @@ def _groups(records: Records, people: People, audience: Audience) -> Table:
 def _videos_left(records: Records, files: list[str]) -> str:
     cells = records.db.execute("SELECT file, sum(uses = 0) FROM videos GROUP BY file, label").fetchall()
     unused = [count for file, count in cells if file in files]
-    return f"{min(unused) * len(unused) // records.design['test.trials']} people" if unused else ""
+    return f"{min(unused) * len(unused) // records.settings['test.trials']} people" if unused else ""
 
 
 def _not_started(statuses: Counter[str]) -> list[list[object]]:

@@ -13,9 +13,9 @@ from typing import Any
 
 from webexp.study import assignment, recruiters
 from webexp.study.config import Group
-from webexp.study.database import Store, read_meta
+from webexp.study.database import Store
 from webexp.study.folder import Audience
-from webexp.study.lock import adopt_design
+from webexp.study.lock import adopt_settings, stored_settings
 from webexp.study.messages import Answer, Consent, Device, Entry, Refusal, Showing
 from webexp.study.schedule import Schedule, is_suitable
 from webexp.study.stimuli import Stimuli
@@ -33,11 +33,11 @@ class Experiment:
         self.real = audience == "people"
         self.schedule = Schedule(self.config)
         self._groups = {group.name: group for group in self.config.groups}
-        self._design = stimuli.design()
+        self._locked_settings = stimuli.locked_settings()
         self._texts = json.dumps(self.study.texts)
         self.store = Store(self.study.database(audience), durable=self.real)
         try:
-            self.store.run(lambda db: adopt_design(db, stimuli, lock=self.real))
+            self.store.run(lambda db: adopt_settings(db, stimuli, lock=self.real))
         except BaseException:
             self.store.close()
             raise
@@ -120,7 +120,7 @@ class Experiment:
                 automation=device.automation,
             )
             if suitable and (group := self._open_group(db)):
-                if read_meta(db, "design") != self._design:
+                if stored_settings(db, self.config) != self._locked_settings:
                     raise Refusal(503, "stale", "study.toml has changed. The server must be restarted.")
                 assignment.assign(db, self.config, group, person["id"])
                 now = self.clock()

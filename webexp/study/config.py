@@ -126,13 +126,25 @@ class Config(Section):
                     raise ValueError(f"group {group.name!r} needs a {phase} file, or set {phase}.trials = 0")
         return self
 
-    def design(self) -> dict[str, Any]:
+    def locked_settings(self) -> dict[str, Any]:
         """The settings that shape what a person sees, by dotted name. They lock once there is data."""
         flat: dict[str, Any] = {"seed": self.seed, "groups": [group.name for group in self.groups]}
-        sections = {name: getattr(self, name) for name in ("test", "practice", "catch", "playback")}
-        sections |= {f"groups.{group.name}": group for group in self.groups}
-        for prefix, section in sections.items():
-            flat |= {
-                f"{prefix}.{key}": value for key, value in section.model_dump(exclude={"people"}).items()
-            }
+        for prefix, section in self._locked_sections().items():
+            for key, value in section.model_dump(exclude={"people"}).items():
+                flat[f"{prefix}.{key}"] = value
         return flat
+
+    def locked_defaults(self) -> dict[str, Any]:
+        """What a study that began before a key existed has used. A new key's default must be that."""
+        return {
+            f"{prefix}.{key}": field.get_default(call_default_factory=True)
+            for prefix, section in self._locked_sections().items()
+            for key, field in type(section).model_fields.items()
+            if not field.is_required()
+        }
+
+    def _locked_sections(self) -> dict[str, Section]:
+        sections: dict[str, Section] = {
+            name: getattr(self, name) for name in ("test", "practice", "catch", "playback")
+        }
+        return sections | {f"groups.{group.name}": group for group in self.groups}

@@ -1,10 +1,11 @@
-"""Tying a database to a design, and refusing to change the design under people's data."""
+"""Tying a database to a study's settings and stimuli, and refusing to change those under people's data."""
 
 import json
 from sqlite3 import Connection
 from typing import Any
 
 from pathtracker.support.errors import UserError
+from webexp.study.config import Config
 from webexp.study.database import read_meta, write_meta
 from webexp.study.stimuli import Stimuli
 
@@ -13,12 +14,18 @@ def is_locked(db: Connection) -> bool:
     return db.execute("SELECT 1 FROM participants WHERE started IS NOT NULL").fetchone() is not None
 
 
-def adopt_design(db: Connection, stimuli: Stimuli, lock: bool) -> None:
-    """Make the database match the study. Without `lock`, data from another design is discarded."""
-    design, stored = stimuli.design(), read_meta(db, "design")
+def stored_settings(db: Connection, config: Config) -> dict[str, Any] | None:
+    """The settings under which the answers were collected. A key that came later had its default then."""
+    stored = read_meta(db, "design")
+    return None if stored is None else config.locked_defaults() | stored
+
+
+def adopt_settings(db: Connection, stimuli: Stimuli, lock: bool) -> None:
+    """Make the database match the study. Without `lock`, data from other settings is discarded."""
+    config, settings = stimuli.study.config, stimuli.locked_settings()
     if not is_locked(db):
-        write_meta(db, "exclusion", stimuli.study.config.exclusion.model_dump())
-    if stored == design:
+        write_meta(db, "exclusion", config.exclusion.model_dump())
+    if stored_settings(db, config) == settings:
         return
     if lock:
         refuse_changes(db, stimuli)
@@ -37,24 +44,28 @@ def adopt_design(db: Connection, stimuli: Stimuli, lock: bool) -> None:
         "INSERT INTO videos (file, row, stimulus, label, rank, crossings) VALUES (?, ?, ?, ?, ?, ?)",
         stimuli.catalogue(),
     )
-    write_meta(db, "design", design)
+    write_meta(db, "design", settings)
 
 
 def refuse_changes(db: Connection, stimuli: Stimuli) -> None:
-    design, stored = stimuli.design(), read_meta(db, "design")
-    if is_locked(db) and stored != design:
+    settings, stored = stimuli.locked_settings(), stored_settings(db, stimuli.study.config)
+    if stored and is_locked(db) and stored != settings:
         raise UserError(
             f"People have taken part in {stimuli.study.folder}, so its design cannot change:\n"
-            + "".join(f"  {change}\n" for change in _changes(stored, design))
+            + "".join(f"  {change}\n" for change in _changes(stored, settings))
             + "Put that back, or start a new study. Quotas, texts, [recruitment] and [exclusion] may change."
         )
 
 
 def _changes(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
-    return [
-        f"{key} holds other videos"
-        if key.startswith("stimuli/")
-        else f"{key} was {json.dumps(before[key])}, and is now {json.dumps(after[key])}"
-        for key in before
-        if key in after and before[key] != after[key]
-    ]
+    changes = []
+    for key in before | after:
+        if key not in after:
+            changes.append(f"{key} was removed")
+        elif key not in before:
+            changes.append(f"{key} was added")
+        elif before[key] != after[key] and key.startswith("stimuli/"):
+            changes.append(f"{key} holds other videos")
+        elif before[key] != after[key]:
+            changes.append(f"{key} was {json.dumps(before[key])}, and is now {json.dumps(after[key])}")
+    return changes

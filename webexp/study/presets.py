@@ -1,4 +1,4 @@
-"""The designs that a new study starts from."""
+"""The settings that a new study starts from."""
 
 from dataclasses import dataclass
 

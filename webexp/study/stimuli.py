@@ -78,9 +78,10 @@ class Stimuli:
                 return file, int(spare[0])
         return None
 
-    def design(self) -> dict[str, Any]:
+    def locked_settings(self) -> dict[str, Any]:
+        """Those of study.toml, and each file's fingerprint."""
         files = {f"stimuli/{file}": dataset.fingerprint for file, dataset in self.datasets.items()}
-        return self.study.config.design() | files
+        return self.study.config.locked_settings() | files
 
     def catalogue(self) -> Iterator[tuple[str, int, str, int, int, int | None]]:
         """File, row, id, label, rank and crossings of every usable video."""
