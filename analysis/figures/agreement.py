@@ -1,6 +1,7 @@
 """Each model's agreement with the participants, against what participants reach among themselves."""
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
@@ -45,15 +46,19 @@ def agreement_figure(results: Results) -> Figure | None:
     notes.append(f"The first row is κ between {reference.noun}, and for r the ceiling that their noise sets.")
     undefined = [rows["note"].iloc[0] for rows in tables if np.isnan(rows["value"].iloc[0])]
     notes += [f"It is undefined where {undefined[0]}."] if undefined else []
-    legend = [Patch(color=BAND, lw=0, label="Interval of the first row")] * (len(undefined) < len(tables))
-    marks = [mark("|", "Largest κ the accuracies allow", size=6), mark("x", "r from the label alone", size=4)]
+    legend: list[Artist] = []
+    if len(undefined) < len(tables):
+        legend.append(Patch(color=BAND, lw=0, label="Interval of the first row"))
+    legend.append(mark("|", "Largest κ the accuracies allow", size=6))
+    if PEARSON in metrics:
+        legend.append(mark("x", "r from the label alone", size=4))
     figure, axes = sheet(
         f"Agreement with {reference.label}",
         (len(metrics), len(metrics)),
         [ROW * max(len(groups), 2) + 0.1],
         Margins(text_width(labels) + 0.25, 0.3, 0.1, 0.45),
         notes,
-        [*legend, *marks[: 1 + (PEARSON in metrics)]],
+        legend,
         panel_width=3.6 if len(metrics) == 1 else None,
     )
     palette, place = colours(results.groups), np.arange(len(groups))

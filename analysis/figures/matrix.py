@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from analysis.figures.style import INK, Margins, caveats, colours, sheet, shortened, styled, text_width
 from analysis.stats.results import Results
-from analysis.wording import counted
+from pathtracker.support.wording import counted
 
 MOST_NAMED = 20  # Participants of one kind; more than this share a block with one label.
 _BLOCK = 12  # The width of such a block, in cells.
@@ -32,8 +32,9 @@ def matrix_figure(results: Results) -> Figure | None:
     for i, name in enumerate(names):
         kind = owner[name].kind
         if kind not in blocks:
-            unmarked = kind == "simulated" and "sim" not in name.lower()
-            ticks[centres[i]] = shortened(name, 30) + " (simulated)" * unmarked
+            ticks[centres[i]] = shortened(name, 30)
+            if kind == "simulated" and "sim" not in name.lower():
+                ticks[centres[i]] += " (simulated)"
         elif i == 0 or owner[names[i - 1]].kind != kind:
             ticks[edges[i] + _BLOCK / 2] = f"{sizes[kind]} {owner[name].noun}"
     side = float(np.clip(edges[-1] * 0.3, 2.0, 4.7))

@@ -26,7 +26,8 @@ from analysis.stats.measure import PEARSON, WITHIN
 from analysis.stats.results import Results
 from analysis.trials.conditions import ALL
 from analysis.trials.observers import Group
-from analysis.wording import counted, decimal
+from analysis.wording import decimal
+from pathtracker.support.wording import counted
 
 MOST_PANELS = 60
 MOST_POINTS = 1500
@@ -171,7 +172,7 @@ def crossings_figure(results: Results) -> Figure | None:
             panel.axhline(results.chance, color=MUTED, lw=0.6, ls=(0, (3, 2)), zorder=1)
         panel.vlines(own["crossings"], own["low"], own["high"], color=colour, lw=0.9)
         panel.plot(own["crossings"], own["accuracy"], "o-", ms=3, lw=1, color=colour)
-        panel.set_xticks(counts, [f"{n}{'+' * (n == MOST_CROSSINGS)}" for n in counts])
+        panel.set_xticks(counts, [f"{n}+" if n == MOST_CROSSINGS else str(n) for n in counts])
         panel.set_yticks([0, 0.5, 1], ["0", "50", "100"])
         panel.set(xlim=(-0.4, counts[-1] + 0.4), ylim=(min(0.4, results.crossings["low"].min()) - 0.02, 1.03))
         panel.set_title(shortened(group.label, letters), size=7, pad=3)

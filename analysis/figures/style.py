@@ -20,8 +20,8 @@ from matplotlib.textpath import text_to_path
 
 from analysis.stats.results import Results
 from analysis.trials.observers import Group
-from analysis.wording import listed
 from pathtracker.support.files import PathLike, written_aside
+from pathtracker.support.wording import listed
 
 WIDTH = 7.2  # Two journal columns.
 ROW = 0.165

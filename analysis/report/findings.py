@@ -12,7 +12,8 @@ from analysis.stats.results import Results
 from analysis.trials.cleaning import NO_RESPONSE, REPEATED
 from analysis.trials.conditions import ALL
 from analysis.trials.observers import Group
-from analysis.wording import counted, decimal, listed, p_value, sentence, with_interval
+from analysis.wording import decimal, p_value, sentence, with_interval
+from pathtracker.support.wording import counted, listed
 
 _EFFECTS = {
     DISTRACTORS: ("per ten more distractors", "with the number of distractors"),
@@ -107,7 +108,9 @@ def _effects(results: Results, reference: Group) -> Iterator[str]:
     row: Any
     for row in tests[tests["test"] != ABOVE_CHANCE].itertuples():
         unit, subject = _EFFECTS[row.test]
-        details = "; ".join([row.scope] * (row.scope != ALL) + [p_value(row.p_holm)])
+        details = p_value(row.p_holm)
+        if row.scope != ALL:
+            details = f"{row.scope}; {details}"
         if row.p_holm < 0.05:
             change = f"{'fell' if row.estimate < 0 else 'rose'} by {abs(row.estimate) * 100:.1f} points"
             yield f"{who} {change} {unit} ({details})."

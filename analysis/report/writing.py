@@ -1,7 +1,6 @@
 """Writing the tables, the figures and the HTML report."""
 
 import base64
-from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 
@@ -14,10 +13,12 @@ from analysis.report.findings import data_notes, findings
 from analysis.stats.ceiling import SPLITS
 from analysis.stats.results import Results
 from analysis.trials.published import SOURCE
-from analysis.wording import counted, listed, sentence
+from analysis.wording import sentence
 from pathtracker.formats.tables import write_csv
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite, written_aside
+from pathtracker.support.progress import Advance, no_progress
+from pathtracker.support.wording import counted, listed
 from pathtracker.version import __version__
 
 REPORT = "report.html"
@@ -42,7 +43,7 @@ def write_report(
     results: Results,
     folder: PathLike,
     overwrite: bool = False,
-    advance: Callable[[float], None] | None = None,
+    advance: Advance = no_progress,
 ) -> Path:
     """Write everything into `folder` and return the report's path. Other files there are left alone."""
     folder = Path(folder)
@@ -64,8 +65,7 @@ def write_report(
                 save_figure(figure, folder / f"{name}.{kind}")
             data = base64.b64encode((folder / f"{name}.png").read_bytes()).decode()
             images[name] = {"data": data, "width": round(figure.get_figwidth() * 125)}
-        if advance:
-            advance(1 / len(FIGURES))
+        advance(1 / len(FIGURES))
     with written_aside(folder / REPORT) as partial:
         partial.write_text(_html(results, images), encoding="utf-8")
     return folder / REPORT
@@ -80,7 +80,8 @@ def _html(results: Results, images: dict[str, dict[str, object]]) -> str:
         files("analysis.report").joinpath("report.html.jinja").read_text("utf-8")
     )
     who = [group.label for group in results.groups if group.kind != "model"]
-    who += [counted(len(results.models), "model")] * bool(results.models)
+    if results.models:
+        who.append(counted(len(results.models), "model"))
     sizes = (len(results.trials), "trial"), (results.trials["stimulus"].nunique(), "video")
     amounts = [counted(*size) for size in (*sizes, (len(results.conditions), "condition"))]
     return template.render(

@@ -1,7 +1,7 @@
 """How closely each model agrees with the participants, in each condition and on average."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,7 @@ from analysis.stats.uncertainty import Resamples, draw_counts, mean_over_seeds
 from analysis.trials.conditions import ALL
 from analysis.trials.observers import Group
 from analysis.trials.panel import Panel
+from pathtracker.support.progress import Advance, no_progress
 
 COLUMNS = (
     *("observer", "condition", "metric", "value", "low", "high", "n_stimuli"),
@@ -49,9 +50,9 @@ def measure_agreement(
     reference: Group,
     resamples: int,
     seed: int,
-    advance: Callable[[float], None] | None = None,
+    advance: Advance = no_progress,
 ) -> Agreement:
-    """Compute and resample. `advance` is told each finished share of the work."""
+    """Compute and resample."""
     rng = np.random.default_rng(seed)
     rows = max(len(reference.members) * 4, sum(len(panel.labels) for panel in panels))
     resamples = min(resamples, max(FEWEST_RESAMPLES, _VIDEO_DRAWS // rows))
@@ -71,8 +72,7 @@ def measure_agreement(
             measures |= {panel.models[model]: each for model, each in zip(models, found, strict=True)}
         agreement.resamples.append(drawn)
         agreement.measures.append(measures)
-        if advance:
-            advance(1 / len(panels))
+        advance(1 / len(panels))
     return agreement
 
 
@@ -104,9 +104,8 @@ def combine(conditions: Sequence[dict[str, Measure]]) -> Measure:
     if len(parts) > 1:
         # Counts of what was left out belong to one row; repeating them all would bury the rest.
         plain = [note for note in notes if not note.startswith("leaves out")]
-        notes = plain + ["leaves out some pairs or videos, as the rows that it averages say"] * (
-            plain != notes
-        )
+        if plain != notes:
+            notes = [*plain, "leaves out some pairs or videos, as the rows that it averages say"]
     if len(used) < len(conditions):
         notes.insert(0, f"the mean of {len(used)} of {len(conditions)} conditions")
     if len(parts) < sum(len(seeds) for seeds, kept in zip(conditions, defined, strict=True) if kept):
@@ -131,7 +130,8 @@ def agreement_table(agreement: Agreement | None, groups: list[Group]) -> pd.Data
     lines = [(reference.name, "group", {reference.name: ""})]
     for group in groups:
         if group.kind == "model":
-            lines += [(group.name, "group", group.members)] * group.is_summary
+            if group.is_summary:
+                lines.append((group.name, "group", group.members))
             lines += [(name, "observer", {name: ""}) for name in group.members]
     rows: list[dict[str, Any]] = []
     for name, level, members in lines:

@@ -8,7 +8,7 @@ from analysis.stats.correlation import CORRELATIONS, FEWEST_VIDEOS, NO_LABELS, l
 from analysis.stats.measure import PEARSON, SPEARMAN, WITHIN, Measure
 from analysis.stats.uncertainty import Draws, Resamples, people_scale
 from analysis.trials.panel import Matrix, Panel
-from analysis.wording import counted
+from pathtracker.support.wording import counted
 
 SPLITS = 100
 ROUGH = "the Spearman–Brown correction is only rough for ranks, so this ceiling has no interval"
@@ -41,7 +41,7 @@ def ceilings(panel: Panel, resamples: Resamples, rng: np.random.Generator) -> di
         else:
             draws = Draws.of(np.sqrt(2 * r / (1 + r)), resampled, len(viewers), scale)
             found[metric] = Measure(
-                draws, len(columns), "; ".join(filter(None, [note, ROUGH * (metric == SPEARMAN)]))
+                draws, len(columns), "; ".join(filter(None, [note, ROUGH if metric == SPEARMAN else ""]))
             )
     return found
 

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from analysis.stats.measure import Measure
 from analysis.stats.uncertainty import Draws, Resamples, people_scale, video_scale
 from analysis.trials.panel import Matrix, Panel, as_array
-from analysis.wording import counted
+from pathtracker.support.wording import counted
 
 FEW_VIDEOS = 20
 FEW_ERRORS = 10

@@ -1,7 +1,5 @@
 """The precision that a study of a given size will have, found by simulating and analysing it."""
 
-from collections.abc import Callable
-
 import numpy as np
 import pandas as pd
 
@@ -14,6 +12,7 @@ from analysis.trials.conditions import ALL, describe_conditions
 from analysis.trials.observers import group_observers, split_by_group
 from analysis.trials.panel import build_panels
 from pathtracker.support.errors import UserError
+from pathtracker.support.progress import Advance, no_progress
 
 MOST_TRIALS = 200_000
 MOST_PEOPLE = 2000
@@ -49,7 +48,7 @@ def plan(
     model: Population = MODEL,
     studies: int = 40,
     seed: int = 0,
-    advance: Callable[[float], None] | None = None,
+    advance: Advance = no_progress,
 ) -> pd.DataFrame:
     """For one condition, each statistic's typical value and the half-width of its 95% interval.
 
@@ -65,8 +64,7 @@ def plan(
     for study in range(studies):
         trials = simulate_trials(rng, people, videos, viewers, population=population, models=[model])
         found.append(estimate_study(trials, seed + study))
-        if advance:
-            advance(1)
+        advance(1 / studies)
     estimates = pd.concat(found)
     estimates["half"] = (estimates["high"] - estimates["low"]) / 2
     each = estimates.groupby(level=[0, 1])

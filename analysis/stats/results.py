@@ -1,7 +1,7 @@
 """The whole analysis as one call."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -15,10 +15,11 @@ from analysis.trials.cleaning import Exclusions, clean
 from analysis.trials.conditions import Condition, describe_conditions
 from analysis.trials.observers import Group, group_observers, reference_group
 from analysis.trials.panel import Panel, build_panels
-from analysis.wording import listed
 from pathtracker.formats.trials import check_trials, read_trials
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
+from pathtracker.support.progress import Advance, no_progress, part_of
+from pathtracker.support.wording import listed
 
 Source = PathLike | pd.DataFrame
 MOST_RESAMPLES = 20_000
@@ -63,9 +64,9 @@ def analyze(
     resamples: int = 2000,
     seed: int = 0,
     chance: float | None = None,
-    advance: Callable[[float], None] | None = None,
+    advance: Advance = no_progress,
 ) -> Results:
-    """Analyse trial tables, given as paths or data frames. `advance` is told each finished share of the work.
+    """Analyse trial tables, given as paths or data frames.
 
     `chance` is the accuracy of guessing. It is 0.5 for tables with labels and otherwise unknown.
     """
@@ -75,19 +76,18 @@ def analyze(
         raise UserError(f"The chance level is a share between 0 and 1, not {chance:g}.")
     if seed < 0:
         raise UserError(f"The seed cannot be negative; it is {seed}.")
-    step = advance or (lambda share: None)
     sources = [sources] if isinstance(sources, str | os.PathLike | pd.DataFrame) else list(sources)
     names = [_name(source, i) for i, source in enumerate(sources)]
     cleaned = clean([_read(source, name) for source, name in zip(sources, names, strict=True)], exclusions)
     trials = cleaned.trials
     groups, conditions = group_observers(trials), describe_conditions(trials)
-    step(0.3)
+    advance(0.3)
 
     reference = reference_group(groups)
     panels = list(build_panels(trials, reference, conditions)) if reference else []
     agreement = None
     if reference:
-        agreement = measure_agreement(panels, reference, resamples, seed, lambda share: step(0.5 * share))
+        agreement = measure_agreement(panels, reference, resamples, seed, part_of(advance, 0.5))
     results = Results(
         accuracy=accuracy_table(trials, groups, conditions, cleaned.missing),
         agreement=agreement_table(agreement, groups),
@@ -108,7 +108,7 @@ def analyze(
         chance=0.5 if chance is None and trials["label"].notna().all() else chance,
     )
     results.notes += _notes(results, resamples)
-    step(0.2)
+    advance(0.2)
     return results
 
 

@@ -76,7 +76,7 @@ def simulate_trials(
     tables = [table(names[person], "simulated", video, evidence)]
     for i, model in enumerate(models, start=1):
         for seed, ability in enumerate(model.abilities(rng, seeds)):
-            name = f"model-{i}" + f"-seed{seed}" * (seeds > 1)
+            name = f"model-{i}-seed{seed}" if seeds > 1 else f"model-{i}"
             evidence = model.evidence(rng, ability, ease)
             tables.append(table(name, "model", np.arange(count), evidence, model=f"model-{i}", seed=seed))
     return pd.concat(tables, ignore_index=True)

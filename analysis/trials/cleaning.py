@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from analysis.trials.conditions import ALL, SETTINGS
-from analysis.wording import counted, listed
 from pathtracker.formats.cells import as_binary, truth
 from pathtracker.formats.tables import column_name, map_distinct
 from pathtracker.support.errors import UserError
+from pathtracker.support.wording import counted, listed
 
 NOT_TEST_PHASES = {"practice", "training", "warmup", "warm_up", "instructions", "catch", "attention"}
 NO_RESPONSE = "no response"
@@ -69,7 +69,7 @@ def clean(tables: Sequence[pd.DataFrame], exclusions: Exclusions | None = None) 
     dropped = trials.loc[~kept, ["observer", "kind"]].astype(object).assign(reason=reason[~kept])
     left_out = dropped.groupby(list(dropped), sort=False).size().rename("trials").reset_index()
     marked = "excluded" in trials and (map_distinct(trials["excluded"], _exclusion_reason) == reason).any()
-    hint = ["--keep-excluded keeps the rows that a study or table marks as excluded."] * bool(marked)
+    hint = ["--keep-excluded keeps the rows that a study or table marks as excluded."] if marked else []
     if not kept.any():
         raise UserError(
             " ".join([f"No trial is left to analyse: {listed(left_out['reason'].unique())}.", *hint])

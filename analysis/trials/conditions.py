@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from analysis.trials.published import DISTRACTORS_AS_PRINTED, Published, published_accuracy
-from analysis.wording import counted
+from pathtracker.support.wording import counted
 
 ALL = "all"
 SETTINGS = ("design", "frames", "distractors", "speed")

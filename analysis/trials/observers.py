@@ -7,8 +7,8 @@ import pandas as pd
 
 from analysis.trials.cleaning import RUN_COLUMNS
 from analysis.trials.conditions import natural_key
-from analysis.wording import counted
 from pathtracker.support.errors import UserError
+from pathtracker.support.wording import counted
 
 GROUP_NAMES = {"human": "humans", "simulated": "simulated"}
 _NOUNS = {"human": ("person", "people"), "simulated": ("simulated participant", "simulated participants")}

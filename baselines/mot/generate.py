@@ -3,7 +3,6 @@
 import math
 import shutil
 import tempfile
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from baselines.mot.sequences import DETECTIONS, FORMAT_VERSION, FRAME_RATE, IMAG
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite
+from pathtracker.support.progress import Advance, no_progress
 from pathtracker.support.threads import map_ahead, usable_cores
 from pathtracker.version import __version__
 
@@ -68,7 +68,7 @@ def write_sequences(
     detector: Detector | None = None,
     seed: int = 0,
     overwrite: bool = False,
-    advance: Callable[[float], None] | None = None,
+    advance: Advance = no_progress,
 ) -> list[Path]:
     """Write `count` sequence folders into `out`. `overwrite` removes only sequences written here."""
     out, settings, detector = Path(out), settings or SceneSettings(), detector or Detector()
@@ -87,8 +87,7 @@ def write_sequences(
             _write(Path(aside, names[number - 1]), *draw_sequence(settings, detector, seed, number), stamp)
 
         for _ in map_ahead(write, range(1, count + 1), usable_cores()):
-            if advance:
-                advance(1)
+            advance(1 / count)
         for folder in ours:
             shutil.rmtree(folder)
         return [Path(aside, name).rename(out / name) for name in names]

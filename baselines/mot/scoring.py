@@ -1,6 +1,6 @@
 """MOTChallenge's scores, computed by its official code, `trackeval`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from baselines.mot.rows import CLASSES, Rows, read_rows
 from baselines.mot.sequences import TRUTH, find_sequences
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
+from pathtracker.support.progress import Advance, no_progress
 
 COMBINED = "COMBINED"
 NAMED_CLASSES = {
@@ -28,7 +29,7 @@ def score_sequences(
     results: PathLike,
     *,
     mot20: bool = False,
-    advance: Callable[[float], None] | None = None,
+    advance: Advance = no_progress,
 ) -> pd.DataFrame:
     """Score `results/<sequence>.txt`, or one results file, against each sequence's ground truth.
 
@@ -50,8 +51,7 @@ def score_sequences(
             if not len(truth := sequence.truth()):
                 raise UserError(f"{sequence.folder / TRUTH} holds no boxes, so no score is defined.")
             yield sequence.name, truth, read_rows(file, "tracks", sequence.length)
-            if advance:
-                advance(1)
+            advance(1 / len(found))
 
     return score_rows(read(), mot20=mot20)
 

@@ -1,6 +1,6 @@
 """Running a tracker over sequence folders."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -13,8 +13,7 @@ from baselines.mot.sequences import Sequence, find_sequences
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite
-
-Advance = Callable[[float], None]
+from pathtracker.support.progress import Advance, no_progress, part_of
 
 PIXELS_AT_ONCE = 1 << 18  # small sequences of one shape pass through the network together
 
@@ -48,7 +47,7 @@ class Sort:
     def __call__(self, sequences: list[Sequence], advance: Advance) -> Iterator[Rows]:
         for sequence in sequences:
             yield self.link(sequence.detections())
-            advance(1)
+            advance(1 / len(sequences))
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ class Mo3tr:
         def frames(batch: list[Sequence], size: tuple[int, int], length: int) -> Iterator[np.ndarray]:
             for frame in range(1, length + 1):
                 yield np.stack([sequence.image(frame, size) for sequence in batch])
-                advance(len(batch) / length)
+                advance(len(batch) / length / len(sequences))
 
         for (size, length), alike in groupby(sequences, shapes.__getitem__):
             group, count = list(alike), max(1, PIXELS_AT_ONCE // (size[0] * size[1]))
@@ -99,7 +98,7 @@ def track_sequences(
     *,
     video: bool = False,
     overwrite: bool = False,
-    advance: Advance | None = None,
+    advance: Advance = no_progress,
 ) -> list[Path]:
     """Write and return `out/<sequence>.txt` for each sequence. `video` puts an MP4 beside each."""
     found = find_sequences(sequences)
@@ -109,7 +108,7 @@ def track_sequences(
         if video:
             refuse_overwrite(file.with_suffix(".mp4"), overwrite)
     # Nothing is replaced until all are tracked, so that a folder never mixes two trackers' results.
-    results = list(tracker(found, advance or (lambda amount: None)))
+    results = list(tracker(found, part_of(advance, 0.5 if video else 1)))
     for file, tracks in zip(files, results, strict=True):
         write_rows(tracks, file, "tracks")
     if video:
@@ -117,6 +116,5 @@ def track_sequences(
 
         for sequence, file, tracks in zip(found, files, results, strict=True):
             write_overlay(sequence, tracks, file.with_suffix(".mp4"))
-            if advance:
-                advance(1)
+            advance(0.5 / len(found))
     return files

@@ -1,7 +1,7 @@
 """An observer's answers to every video of some datasets, as one trial table."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
 import numpy as np
@@ -13,6 +13,7 @@ from pathtracker.formats.dataset import Dataset, resolve
 from pathtracker.formats.trials import trial_table
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
+from pathtracker.support.progress import Advance, no_progress
 from pathtracker.support.threads import map_ahead
 
 FRAMES_PER_READ = 16384
@@ -35,7 +36,7 @@ def answers(
     observer: Observer,
     data: PathLike | Sequence[PathLike],
     name: str | None = None,
-    advance: Callable[[float], None] | None = None,
+    advance: Advance = no_progress,
 ) -> pd.DataFrame:
     """The trial table of `observer`. `advance` is called with each fraction of the work as it is done."""
     sources = [data] if isinstance(data, str | os.PathLike) else data
@@ -54,8 +55,7 @@ def answers(
             scores = []
             for piece in _scores(scorer, dataset):
                 scores.append(piece)
-                if advance:
-                    advance(len(piece) * dataset.frames / total)
+                advance(len(piece) * dataset.frames / total)
             tables.append(
                 trial_table(dataset, name or observer.name, scores=np.concatenate(scores), **observer.columns)
             )

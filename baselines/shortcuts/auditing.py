@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from baselines.shortcuts.trees import BEST_FRAME, SHORTCUTS, Fitted, fit
-from baselines.shortcuts.views import Advance, Views, look
+from baselines.shortcuts.views import Views, look
 from pathtracker.formats.dataset import Dataset, open_dataset, resolve
 from pathtracker.formats.trials import trial_table
 from pathtracker.formats.writer import write_dataset
@@ -17,6 +17,7 @@ from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 from pathtracker.support.intervals import wilson
+from pathtracker.support.progress import Advance
 
 FOLDS = 5
 MAX_FITTED = 20_000

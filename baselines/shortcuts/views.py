@@ -1,6 +1,5 @@
 """Reducing videos to the little that the shortcuts may see."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,13 +8,12 @@ from baselines.shortcuts.dots import pack
 from baselines.shortcuts.trails import trail_features
 from pathtracker.formats.dataset import Dataset
 from pathtracker.stimuli.render import dot_mask, find_markers
+from pathtracker.support.progress import Advance
 from pathtracker.support.threads import map_ahead, usable_cores
 
 MAX_FRAMES = 64  # Of a longer video, evenly spaced frames stand for the rest.
 _PIECE_FRAMES = 2048  # Read at a time, so that the pixels stay in the processor's cache.
 _MAX_WORKERS = 4
-
-Advance = Callable[[float], None]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,6 @@
 """How long a sweep's remaining training will take, from timing each network on this device."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -17,6 +16,7 @@ from baselines.sweeps.jobs import is_done, run_of
 from baselines.sweeps.plan import Job, Sweep
 from baselines.training.devices import choose_device
 from baselines.training.task import Budget
+from pathtracker.support.progress import Advance, no_progress
 
 VALIDATION_ALLOWANCE = 1.05
 _TIMED = {"cpu": (2, 16), "mps": (16, 32), "cuda": (PAPER_BATCH_SIZE, 32)}
@@ -34,10 +34,8 @@ class Estimate:
     most_hours: float
 
 
-def estimate(
-    sweep: Sweep, device: str | None = None, advance: Callable[[float], None] = lambda share: None
-) -> list[Estimate]:
-    """Hours on one device, with nothing written or downloaded. `advance` hears each fraction that is done."""
+def estimate(sweep: Sweep, device: str | None = None, advance: Advance = no_progress) -> list[Estimate]:
+    """Hours on one device, with nothing written or downloaded."""
     chosen = choose_device(device)
     groups: dict[tuple[str, str], list[tuple[float, float]]] = {}
     for job in sweep.jobs:

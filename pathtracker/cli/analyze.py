@@ -7,6 +7,7 @@ import typer
 
 from pathtracker.cli.common import Overwrite, progress
 from pathtracker.support.errors import UserError
+from pathtracker.support.progress import part_of
 
 if TYPE_CHECKING:
     from analysis.stats.results import Source
@@ -54,12 +55,17 @@ def command(
     exclusions = Exclusions(
         exclude or (), min_accuracy, min_rt, max_rt, drop_flag or (), keep_excluded, first_of_repeats
     )
-    with progress("Analysing", 2) as advance:
+    with progress("Analysing") as advance:
         tables = [_table(source) for source in sources]
         results = analyze(
-            tables, exclusions=exclusions, resamples=resamples, seed=seed, chance=chance, advance=advance
+            tables,
+            exclusions=exclusions,
+            resamples=resamples,
+            seed=seed,
+            chance=chance,
+            advance=part_of(advance, 0.5),
         )
-        report = write_report(results, out, overwrite, advance)
+        report = write_report(results, out, overwrite, part_of(advance, 0.5))
     for finding in findings(results):
         print(f"- {finding}")
     for note in data_notes(results):

@@ -4,12 +4,14 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from pathtracker.support.progress import Advance, no_progress
 
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing results.")]
 
@@ -36,15 +38,15 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 @contextmanager
-def progress(description: str, total: float | None) -> Iterator[Callable[[float], None]]:
-    """A progress bar, on a terminal only. Yields a function that advances it by an amount."""
+def progress(description: str) -> Iterator[Advance]:
+    """A progress bar, on a terminal only."""
     if not sys.stderr.isatty():
-        yield lambda amount: None
+        yield no_progress
         return
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(escape(description), total=total)
-        yield lambda amount: bar.advance(task, amount)
+        task = bar.add_task(escape(description), total=1)
+        yield lambda share: bar.advance(task, share)

@@ -36,7 +36,7 @@ def command(
     if out.is_dir() or out.suffix.lower() == ".h5":
         raise UserError(f"--out names the trial table to write, such as trials.csv; not {out}.")
     refuse_overwrite(out, overwrite)
-    with progress(f"Evaluating {observer.name}", 1) as advance:
+    with progress(f"Evaluating {observer.name}") as advance:
         table = answers(observer, data, name, advance)
     write_trials(table, out, overwrite)
 

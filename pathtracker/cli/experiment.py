@@ -48,7 +48,7 @@ def init(
     from webexp.study.create import init_study
     from webexp.study.stimuli import Stimuli
 
-    with progress("Making videos", None) as advance:
+    with progress("Making videos") as advance:
         made = init_study(
             study,
             preset,
@@ -91,7 +91,7 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
 ) -> None:
     """Serve a study until Ctrl-C. Stopping and starting again loses nothing."""
-    from webexp.server import serving as server
+    from webexp.server import serving
     from webexp.server.check import links
     from webexp.study.folder import Study
     from webexp.study.recruiters import base_url
@@ -102,7 +102,7 @@ def serve(
         print(f"Serving {study} at {address} (Ctrl-C stops it)")
         _print_facts(links(loaded, base_url(loaded.config.recruitment, address)))
 
-    server.serve(study, host, port, announce)
+    serving.serve(study, host, port, announce)
     print(f"Stopped. Answers are in {loaded.database('people')}.")
     suggest("experiment", "export", study)
 
@@ -116,7 +116,7 @@ def simulate(
     """Pilot a study with simulated participants, who are kept apart from people."""
     from webexp.server import simulation
 
-    with progress("Simulating", people) as advance:
+    with progress("Simulating") as advance:
         total = simulation.simulate(study, people, overwrite=overwrite, advance=advance)
     print(f"Added {people} simulated participants to {study}; it now has {total}. They take nobody's place.")
     suggest("experiment", "export", study)
@@ -137,8 +137,10 @@ def status(
     now = study_status(loaded, "simulated" if simulated else "people")
     who = "simulated participants" if simulated else f"of {now.quota} people"
     print(f"Finished: {now.finished} {who}. Under way: {now.active}. Answers stored: {now.answers:,}.")
-    for table in now.tables + [now.people] * people:
+    for table in now.tables:
         _print_titled(table)
+    if people:
+        _print_titled(now.people)
     if not simulated and has_answers(loaded, "simulated"):
         print("\nSimulated participants are not counted here; --simulated shows them.")
 
@@ -154,8 +156,10 @@ def export(
 
     paths = export_study(study, out, overwrite=overwrite)
     for path in paths:
-        private = " (identifies people: use it for payment, and never share it)" * ("recruiter" in path.name)
-        print(f"Wrote {path}{private}")
+        if "recruiter" in path.name:
+            print(f"Wrote {path} (identifies people: use it for payment, and never share it)")
+        else:
+            print(f"Wrote {path}")
     suggest("analyze", paths[0], "--out", study / "report")
 
 

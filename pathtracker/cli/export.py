@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from pathtracker.cli.common import Overwrite, progress, suggest
+from pathtracker.support.wording import counted
 
 
 def command(
@@ -21,7 +22,7 @@ def command(
     """Write videos in the authors' layouts, or as one GIF or MP4 each."""
     from pathtracker.exchange import export_videos
 
-    with progress("Exporting", 1) as advance:
+    with progress("Exporting") as advance:
         videos = export_videos(
             data,
             format,
@@ -33,7 +34,7 @@ def command(
             overwrite=overwrite,
             advance=advance,
         )
-    print(f"Wrote {videos:,} video{'s' * (videos > 1)} to {out} as {format.lower()}.")
+    print(f"Wrote {counted(videos, 'video')} to {out} as {format.lower()}.")
     if format.lower() in ("gif", "mp4"):
         print("Next: look up each file's label and id in the index.csv beside it.")
     elif split == "test" and (data / "train.h5").is_file():

@@ -58,7 +58,7 @@ def command(
         refuse_overwrite(folder / "preview.gif", overwrite)
     sizes = {"train": train, "val": val, "test": test}
     for folder, settings in folders.items():
-        with progress(settings.condition, sum(sizes.values())) as advance:
+        with progress(settings.condition) as advance:
             written = write_splits(folder, settings, train, val, test, overwrite, advance)
         with Dataset(next(iter(written.values()))) as dataset:
             write_preview(dataset, folder / "preview.gif", overwrite=True)

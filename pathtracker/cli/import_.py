@@ -22,7 +22,7 @@ def command(
     from pathtracker.exchange import import_videos
     from pathtracker.formats.dataset import Dataset
 
-    with progress("Importing", 1) as advance:
+    with progress("Importing") as advance:
         import_videos(
             source,
             out,

@@ -8,6 +8,7 @@ import typer
 from pathtracker.cli.common import Overwrite, print_table, progress, suggest
 from pathtracker.cli.train import Device, Minutes, Seed, Steps, TensorBoard, watched
 from pathtracker.support.errors import UserError
+from pathtracker.support.wording import counted
 
 app = typer.Typer(
     no_args_is_help=True, help="Multi-object tracking: scenes, MO3TR, SORT and MOTChallenge's scores."
@@ -50,11 +51,11 @@ def generate(
     settings = SceneSettings(width, height, object_size, objects, frames, occluders, max_hidden, speed)
     detector = Detector(miss_rate, noise, false_alarms, min_visibility)
     out = out or Path("data", f"mot-seed{seed}")
-    with progress("Writing sequences", sequences) as advance:
+    with progress("Writing sequences") as advance:
         write_sequences(
             out, settings, sequences, detector=detector, seed=seed, overwrite=overwrite, advance=advance
         )
-    print(f"Wrote {_counted(sequences)} of {frames:,} frames to {out}")
+    print(f"Wrote {counted(sequences, 'sequence')} of {frames:,} frames to {out}")
     suggest("mot", "track", "sort", out, "--out", Path("tracks", "sort"), "--video")
 
 
@@ -153,7 +154,6 @@ def track(
     overwrite: Overwrite = False,
 ) -> None:
     """Run SORT on detections, or a trained MO3TR on images."""
-    from baselines.mot.sequences import find_sequences
     from baselines.mot.tracking import Mo3tr, Sort, track_sequences
 
     for_sort = _given(
@@ -168,9 +168,10 @@ def track(
     for name in for_mo3tr if is_sort else for_sort:
         raise UserError(f"--{name.replace('_', '-')} is an option of {'MO3TR' if is_sort else 'SORT'} only.")
     chosen = Sort(**for_sort) if is_sort else Mo3tr(tracker, **for_mo3tr)
-    with progress("Tracking", len(find_sequences(sequences)) * (1 + video)) as advance:
+    with progress("Tracking") as advance:
         files = track_sequences(chosen, sequences, out, video=video, overwrite=overwrite, advance=advance)
-    print(f"Wrote the tracks{' and videos' if video else ''} of {_counted(len(files))} to {out}")
+    what = "tracks and videos" if video else "tracks"
+    print(f"Wrote the {what} of {counted(len(files), 'sequence')} to {out}")
     suggest("mot", "score", sequences, out, "--out", out / "scores.csv")
 
 
@@ -186,13 +187,12 @@ def score(
 ) -> None:
     """Score tracks against the ground truth with MOTChallenge's official code."""
     from baselines.mot.scoring import score_sequences
-    from baselines.mot.sequences import find_sequences
     from pathtracker.formats.tables import write_csv
     from pathtracker.support.files import refuse_overwrite
 
     if out:
         refuse_overwrite(out, overwrite)
-    with progress("Scoring", len(find_sequences(sequences))) as advance:
+    with progress("Scoring") as advance:
         table = score_sequences(sequences, results, mot20=mot20, advance=advance)
     print_table(list(table.columns), table.round(1).itertuples(index=False))
     if out:
@@ -202,7 +202,3 @@ def score(
 
 def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
-
-
-def _counted(sequences: int) -> str:
-    return f"{sequences:,} sequence{'' if sequences == 1 else 's'}"

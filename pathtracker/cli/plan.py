@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from pathtracker.cli.common import Overwrite, print_table, progress, suggest
+from pathtracker.support.progress import part_of
 
 
 def _assumed(text: str) -> Any:
@@ -38,9 +39,9 @@ def command(
 
     from analysis.stats.planning import check_size, plan
     from analysis.stats.simulation import Population
-    from analysis.wording import counted
     from pathtracker.formats.tables import write_csv
     from pathtracker.support.files import refuse_overwrite
+    from pathtracker.support.wording import counted
 
     population, model = Population(accuracy, shared, spread), Population(model_accuracy, model_shared, 0)
     sizes = [(p, v, k) for p, v in product(people, videos) for k in viewers or [p]]
@@ -48,15 +49,18 @@ def command(
         check_size(*size)
     if out:
         refuse_overwrite(out, overwrite)
-    with progress("Simulating", studies * len(sizes)) as advance:
+    with progress("Simulating") as advance:
+        each = part_of(advance, 1 / len(sizes))
         tables = [
-            plan(*size, population=population, model=model, studies=studies, seed=seed, advance=advance)
+            plan(*size, population=population, model=model, studies=studies, seed=seed, advance=each)
             for size in sizes
         ]
     for (p, v, k), table in zip(sizes, tables, strict=True):
-        each = counted(round(v * k / p), "trial")
-        design = f"{counted(p, 'person', 'people')}, {counted(v, 'video')}, {counted(k, 'viewer')} per video"
-        print(f"{design}: {each} each")
+        trials = counted(round(v * k / p), "trial")
+        size_in_words = (
+            f"{counted(p, 'person', 'people')}, {counted(v, 'video')}, {counted(k, 'viewer')} per video"
+        )
+        print(f"{size_in_words}: {trials} each")
         header = ["Statistic", "Typical value", "95% interval", "9 studies in 10 within"]
         print_table(header, (_cells(row, k) for row in table.itertuples()))
         print()

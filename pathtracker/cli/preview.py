@@ -8,6 +8,7 @@ import typer
 
 from pathtracker.cli.common import Overwrite, suggest
 from pathtracker.support.errors import UserError
+from pathtracker.support.wording import counted
 
 if TYPE_CHECKING:
     import numpy as np
@@ -35,7 +36,7 @@ def command(
     shown = write_preview(
         data, out, count=count, indices=index, scale=scale, fps=fps, inspect=inspect, overwrite=overwrite
     )
-    print(f"Wrote {out}, which shows {len(shown)} video{'s' * (len(shown) > 1)}.")
+    print(f"Wrote {out}, which shows {counted(len(shown), 'video')}.")
     suggest("audit", data)
 
 

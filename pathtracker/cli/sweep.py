@@ -8,6 +8,7 @@ import typer
 from pathtracker.cli.common import print_table, progress, suggest
 from pathtracker.cli.train import Device, watched
 from pathtracker.support.errors import UserError
+from pathtracker.support.progress import part_of
 
 if TYPE_CHECKING:
     from baselines.sweeps.plan import Sweep
@@ -70,7 +71,7 @@ def _print_estimate(sweep: "Sweep", device: str | None) -> None:
     from baselines.training.devices import choose_device, hardware
 
     refuse_changes(sweep)
-    with progress("Timing the networks", 1) as advance:
+    with progress("Timing the networks") as advance:
         rows = estimate(sweep, device, advance)
     print_table(
         ("model", "trained on", "runs left", "hours"),
@@ -101,9 +102,9 @@ def _plot(sweep: "Sweep") -> int:
     accuracy = results.trials.groupby(["observer", "condition"], sort=False)["correct"].mean().reset_index()
     rows = ((observer, condition, f"{share:.1%}") for observer, condition, share in accuracy.to_numpy())
     print_table(("picked by validation", "test videos", "accuracy"), rows)
-    with progress("Plotting", 2) as advance:
-        found = analysis.analyze(sweep.folder / TRIALS, advance=advance)
-        report = analysis.write_report(found, sweep.folder / "report", True, advance)
+    with progress("Plotting") as advance:
+        found = analysis.analyze(sweep.folder / TRIALS, advance=part_of(advance, 0.5))
+        report = analysis.write_report(found, sweep.folder / "report", True, part_of(advance, 0.5))
     print(f"Wrote {sweep.folder / TRIALS} and {report}, with the figures beside it.")
     if results.left:
         print("These results are partial: the picks may change as more runs finish.")

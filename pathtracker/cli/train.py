@@ -1,6 +1,5 @@
 """`pathtracker train`, and the options and progress display that every training command shares."""
 
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -11,17 +10,13 @@ import typer
 
 from pathtracker.cli.common import Overwrite, print_table, progress, suggest
 from pathtracker.support.errors import UserError
+from pathtracker.support.progress import no_progress
 
 Steps = Annotated[int | None, typer.Option(help="Train for this many steps.")]
 Minutes = Annotated[float | None, typer.Option(help="Train for this long, summed over resumes.")]
 Seed = Annotated[int, typer.Option(help="Seeds the first weights and the order of the videos.")]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:N or mps. By default the best one here.")]
 TensorBoard = Annotated[bool, typer.Option("--tensorboard", help="Also log for TensorBoard.")]
-
-
-def _speaks() -> bool:
-    """Under torchrun only the first process prints."""
-    return os.environ.get("RANK", "0") == "0"
 
 
 def _line(event: dict[str, Any]) -> str | None:
@@ -41,23 +36,23 @@ def _line(event: dict[str, Any]) -> str | None:
 @contextmanager
 def watched(description: str) -> Iterator[Callable[[dict[str, Any]], None]]:
     """Yields a listener that shows a run's progress. Ctrl-C ends in a line on how to resume."""
+    from baselines.training.devices import is_leader
     from baselines.training.interrupts import Interrupted
 
     shown = 0.0
 
     def listen(event: dict[str, Any]) -> None:
         nonlocal shown
-        if advance:
-            advance(event["progress"] - shown)
+        advance(event["progress"] - shown)
         shown = event["progress"]
         if line := _line(event):
             print(line, flush=True)
 
     try:
-        with progress(description, 1) if _speaks() else nullcontext() as advance:
+        with progress(description) if is_leader() else nullcontext(no_progress) as advance:
             yield listen
     except Interrupted as stop:
-        if _speaks():
+        if is_leader():
             print(stop, file=sys.stderr)
         raise typer.Exit(stop.exit_code) from None
 
@@ -90,6 +85,7 @@ def command(
 
     Options(model, recipe, steps, minutes, lr, batch_size, seed)  # A typing mistake need not wait for torch.
     from baselines.classification.training import train
+    from baselines.training.devices import is_leader
 
     with watched(f"Training {model}") as listener:
         run = train(
@@ -110,7 +106,7 @@ def command(
             overwrite=overwrite,
             listener=listener,
         )
-    if not _speaks():
+    if not is_leader():
         return
     record, best = run.record, run.best
     if run.status == "diverged" or best is None:

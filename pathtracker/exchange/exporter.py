@@ -18,6 +18,7 @@ from pathtracker.stimuli.settings import SIZE
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite
+from pathtracker.support.progress import Advance, no_progress, part_of
 from pathtracker.support.threads import map_ahead, usable_cores
 
 SHARD_VIDEOS = 500
@@ -34,7 +35,7 @@ class _Job:
     folder: Path
     scale: int
     fps: float
-    advance: Callable[[float], None]
+    advance: Advance
 
     @property
     def prefix(self) -> str:
@@ -43,7 +44,7 @@ class _Job:
     def videos(self, rows: range) -> Iterator[tuple[int, np.ndarray]]:
         for row in rows:
             yield row, self.dataset.read([row])[0]
-            self.advance(1)
+            self.advance(1 / self.count)
 
     def in_parts(self, write: Callable[[int, int, range], None], size: int) -> None:
         """Call `write(number, total, rows)`, on several threads, for even parts of at most `size` videos."""
@@ -126,12 +127,11 @@ def export_videos(
     scale: int = 8,
     fps: float = movie.FPS,
     overwrite: bool = False,
-    advance: Callable[[float], None] | None = None,
+    advance: Advance = no_progress,
 ) -> int:
     """Write the videos of `data` into the folder `out` as npy, tfrecord, gif or mp4, and count them.
 
     `split` is one split of a folder from `generate`, or "all"; `count` limits the videos of each file.
-    `advance` is told each further share of the work that is done, of 1 in all.
     """
     out, format = Path(out), format.lower()
     if format not in FORMATS:
@@ -145,14 +145,17 @@ def export_videos(
     limit = math.inf if count is None else whole_number("--count", count, 1, 10**9)
     counts = [int(min(len(dataset), limit)) for dataset in datasets]
 
-    def advance_by(videos: float) -> None:
-        if advance:
-            advance(videos / sum(counts))
-
     # The authors' loader finds train-* and test-* in one folder; anything else would collide there.
     together = len(datasets) == 1 or (format == "tfrecord" and all(d.path.stem == d.split for d in datasets))
     jobs = [
-        _Job(dataset, videos, out if together else out / dataset.path.stem, scale, fps, advance_by)
+        _Job(
+            dataset,
+            videos,
+            out if together else out / dataset.path.stem,
+            scale,
+            fps,
+            part_of(advance, videos / sum(counts)),
+        )
         for dataset, videos in zip(datasets, counts, strict=True)
     ]
     write, names = FORMATS[format]

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ from pathtracker.stimuli.settings import DESIGNS
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite
+from pathtracker.support.progress import Advance, no_progress
 from pathtracker.support.threads import map_ahead
 
 _BATCH_FRAMES = 4096
@@ -36,12 +37,11 @@ def import_videos(
     distractors: int | None = None,
     split: str | None = None,
     overwrite: bool = False,
-    advance: Callable[[float], None] | None = None,
+    advance: Advance = no_progress,
 ) -> Path:
     """Store .npy videos or TFRecord shards, given as files or folders, in the dataset file `out`.
 
-    `distractors` is counted from the pixels, and checked against them if given. `advance` is told each
-    further share of the work that is done, of 1 in all.
+    `distractors` is counted from the pixels, and checked against them if given.
     """
     out = Path(out)
     if design is not None and (design := design.lower()) not in DESIGNS:
@@ -82,7 +82,7 @@ def _read(path: Path) -> Iterable[tuple[np.ndarray, int]]:
     return read_shard(path)
 
 
-def _examples(files: Sequence[Path], advance: Callable[[float], None] | None) -> Iterator[Example]:
+def _examples(files: Sequence[Path], advance: Advance) -> Iterator[Example]:
     frames = 0
     for path in files:
         for video, label in _read(path):
@@ -93,8 +93,7 @@ def _examples(files: Sequence[Path], advance: Callable[[float], None] | None) ->
                     "Import each length into a file of its own."
                 )
             yield path, video, label
-        if advance:
-            advance(1 / len(files))
+        advance(1 / len(files))
 
 
 def _batches(examples: Iterator[Example]) -> Iterator[Batch]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -21,11 +21,9 @@ from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite, written_aside
 from pathtracker.support.processes import map_in_processes
+from pathtracker.support.progress import Advance, no_progress
 from pathtracker.support.threads import usable_cores
 from pathtracker.version import __version__
-
-Advance = Callable[[int], None]
-"""Told how many more videos are done."""
 
 _MAX_WORKERS = 8  # Past this they only wait for the one process that writes.
 _WORKER_POSITIONS = 1 << 24  # Dot positions under way at once, to bound memory.
@@ -102,13 +100,7 @@ def _new_file(partial: Path, path: PathLike) -> Iterator[h5py.File]:
         raise
 
 
-def _write(
-    partial: Path,
-    path: PathLike,
-    blocks: Iterable[_Packed],
-    attrs: Mapping[str, Any],
-    advance: Advance | None,
-) -> None:
+def _write(partial: Path, path: PathLike, blocks: Iterable[_Packed], attrs: Mapping[str, Any]) -> None:
     with _new_file(partial, path) as file:
         arrays: dict[str, h5py.Dataset] = {}
         count = frames = 0
@@ -126,8 +118,6 @@ def _write(
                 else:
                     arrays[name][count:] = column
             count += len(packed.chunks)
-            if advance:
-                advance(len(packed.chunks))
         if not count:
             raise UserError(f"There are no videos to write to {path}.")
         file.attrs.update({name: value for name, value in attrs.items() if value is not None})
@@ -141,12 +131,12 @@ def write_videos(
     """Store videos from any source. `attrs` may give `design`, `distractors`, `speed` and `split`."""
     refuse_overwrite(path, overwrite)
     with written_aside(path) as partial:
-        _write(partial, path, map(_pack_videos, batches), attrs, None)
+        _write(partial, path, map(_pack_videos, batches), attrs)
     return Path(path)
 
 
 def _write_generated(
-    paths: Mapping[str, Path], settings: Settings, counts: Mapping[str, int], advance: Advance | None
+    paths: Mapping[str, Path], settings: Settings, counts: Mapping[str, int], advance: Advance
 ) -> None:
     """No file takes its name until all are complete, so a folder never mixes two runs' splits."""
     positions = BLOCK * (settings.distractors + 1) * settings.frames
@@ -154,10 +144,15 @@ def _write_generated(
     jobs = [(split, first, count) for split, count in counts.items() for first in range(0, count, BLOCK)]
     packing = map_in_processes(lambda job: _pack_block(settings, *job), jobs, workers)
     with packing as blocks, ExitStack() as finished:
+
+        def blocks_of(count: int) -> Iterator[_Packed]:
+            for _ in range(0, count, BLOCK):
+                yield next(blocks)
+                advance(1 / len(jobs))
+
         for split, count in counts.items():
             partial = finished.enter_context(written_aside(paths[split]))
-            own = (next(blocks) for _ in range(0, count, BLOCK))
-            _write(partial, paths[split], own, {**asdict(settings), "split": split}, advance)
+            _write(partial, paths[split], blocks_of(count), {**asdict(settings), "split": split})
 
 
 def write_dataset(
@@ -166,7 +161,7 @@ def write_dataset(
     count: int,
     split: str = "test",
     overwrite: bool = False,
-    advance: Advance | None = None,
+    advance: Advance = no_progress,
 ) -> Path:
     """Generate the first `count` videos of a split into one file."""
     refuse_overwrite(path, overwrite)
@@ -183,7 +178,7 @@ def write_splits(
     val: int = 2_000,
     test: int = 5_000,
     overwrite: bool = False,
-    advance: Advance | None = None,
+    advance: Advance = no_progress,
 ) -> dict[str, Path]:
     """Generate `train.h5`, `val.h5` and `test.h5`, leaving out a split of size 0. Returns the files."""
     sizes = zip(SPLITS, (train, val, test), strict=True)

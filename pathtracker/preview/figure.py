@@ -13,6 +13,7 @@ from pathtracker.preview.clips import Clip, heat, heat_range
 from pathtracker.stimuli.render import dot_mask
 from pathtracker.stimuli.scenes import Scenes
 from pathtracker.stimuli.settings import SIZE
+from pathtracker.support.wording import counted
 
 STILLS = 5
 TILE, GAP, LEFT, TITLE, LEGEND, CUBE = 1.6, 0.1, 0.5, 0.6, 0.45, 2.7  # inches
@@ -70,7 +71,7 @@ def _crossings(clip: Clip) -> np.ndarray:
 def _heading(clip: Clip, crossings: np.ndarray) -> str:
     parts = [f"{clip.condition}, video {clip.index}", f"answer: {clip.answer}"]
     if clip.tracks is not None:
-        parts.append(f"{len(crossings)} crossing{'' if len(crossings) == 1 else 's'}")
+        parts.append(counted(len(crossings), "crossing"))
     if clip.insight:
         parts.append(clip.insight.verdict)
     return "   ·   ".join(parts)

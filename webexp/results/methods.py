@@ -49,13 +49,16 @@ def _summary(records: Records, started: list[dict[str, Any]]) -> str:
     value = {key.replace(".", "_"): setting for key, setting in records.settings.items()}
     finished = sum(person["status"] == "finished" for person in started)
     kept = sum(not person["excluded"] for person in started)
-    again = ", repeated until {practice_min_correct} were correct but at most {practice_rounds} times in all"
-    protocol = (
-        "Each did {practice_trials} practice trials with feedback"
-        + again * (value["practice_rounds"] > 1 and value["practice_min_correct"] > 0)
-        + ", then {test_trials} test trials"
-        + " and {catch_trials} catch trials" * (value["catch_trials"] > 0)
-        + " without feedback. Videos played at {playback_frame_rate:g} frames a second, about 256 CSS pixels "
+    protocol = "Each did {practice_trials} practice trials with feedback"
+    if value["practice_rounds"] > 1 and value["practice_min_correct"] > 0:
+        protocol += (
+            ", repeated until {practice_min_correct} were correct but at most {practice_rounds} times in all"
+        )
+    protocol += ", then {test_trials} test trials"
+    if value["catch_trials"] > 0:
+        protocol += " and {catch_trials} catch trials"
+    protocol += (
+        " without feedback. Videos played at {playback_frame_rate:g} frames a second, about 256 CSS pixels "
         "wide. The first frame stood for {playback_first_frame_ms} ms before a video, and the last for up to "
         "{playback_last_frame_ms} ms after it. Answers were given with the arrow keys, with no deadline."
     )

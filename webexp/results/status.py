@@ -58,6 +58,8 @@ def _percent(share: float | None) -> str:
 def _groups(records: Records, people: People, audience: Audience) -> Table:
     once = records.settings["test.viewers_per_video"] == 1 and audience == "people"
     header = ["Group", "Quota", "Finished", "Of them excluded", "Under way", "Timed out"]
+    if once:
+        header.append("Unused videos for")
     rows: list[list[object]] = []
     for group in records.config.groups:
         own = [person for person in people if person["group_name"] == group.name]
@@ -68,7 +70,7 @@ def _groups(records: Records, people: People, audience: Audience) -> Table:
         )
         if once:
             rows[-1].append(_videos_left(records, group.test))
-    return Table("Progress", header + ["Unused videos for"] * once, rows)
+    return Table("Progress", header, rows)
 
 
 def _videos_left(records: Records, files: list[str]) -> str:

@@ -2,7 +2,6 @@
 
 import random
 import time
-from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
@@ -13,6 +12,7 @@ from pathtracker.stimuli.render import video_id
 from pathtracker.stimuli.settings import SIZE
 from pathtracker.support.checks import whole_number
 from pathtracker.support.files import PathLike
+from pathtracker.support.progress import Advance, no_progress
 from webexp.server.app import create_app
 from webexp.server.protocol import Experiment
 from webexp.study.config import Playback
@@ -36,7 +36,7 @@ def simulate(
     people: int = 20,
     *,
     overwrite: bool = False,
-    advance: Callable[[int], None] | None = None,
+    advance: Advance = no_progress,
 ) -> int:
     """Add simulated participants, or with `overwrite` replace them. Returns how many there now are.
 
@@ -57,8 +57,7 @@ def simulate(
                 _Participant(f"sim-{study.config.seed}-{number:03}", client, clock).take_part(
                     videos, study.config.playback
                 )
-                if advance:
-                    advance(1)
+                advance(1 / people)
     return earlier + people
 
 

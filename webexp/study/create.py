@@ -4,7 +4,7 @@ import json
 import math
 import secrets
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,6 +21,7 @@ from pathtracker.stimuli.settings import Settings
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite
+from pathtracker.support.progress import Advance, no_progress, part_of
 from pathtracker.support.toml import read_config
 from webexp.study.config import FORMAT_VERSION, Config, Group
 from webexp.study.database import snapshot
@@ -56,7 +57,7 @@ def init_study(
     data: Sequence[PathLike] = (),
     recruiter: str = "lab",
     overwrite: bool = False,
-    advance: Callable[[int], None] | None = None,
+    advance: Advance = no_progress,
 ) -> Study:
     """Write a study into `folder`. Arguments that are not None replace the preset's values.
 
@@ -160,7 +161,7 @@ def _starter_files(plan: Preset, groups: list[Group], seed: int, recruiter: str)
     return {name: templates.get_template(Path(name).name).render(values) for name in names}
 
 
-def _write_stimuli(study: Study, tests: dict[str, _TestFile], advance: Callable[[int], None] | None) -> None:
+def _write_stimuli(study: Study, tests: dict[str, _TestFile], advance: Advance) -> None:
     counts = _test_counts(study.config)
     if (total := sum(count for name, count in counts.items() if not tests[name].copy_of)) > MAX_VIDEOS:
         raise UserError(f"This design needs {total:,} videos; a study holds at most {MAX_VIDEOS:,}.")
@@ -169,7 +170,8 @@ def _write_stimuli(study: Study, tests: dict[str, _TestFile], advance: Callable[
         if test.copy_of:
             shutil.copyfile(test.copy_of, study.stimuli / name)
         else:
-            write_dataset(study.stimuli / name, test.settings, counts[name], "study-test", advance=advance)
+            share = part_of(advance, counts[name] / total)
+            write_dataset(study.stimuli / name, test.settings, counts[name], "study-test", advance=share)
     for group in study.config.groups:
         by_difficulty = sorted((tests[name].settings for name in group.test), key=lambda s: s.distractors)
         middle = by_difficulty[(len(by_difficulty) - 1) // 2]

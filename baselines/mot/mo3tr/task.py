@@ -102,7 +102,9 @@ class TrackingTask(Task):
             return min(1, (step + 1) / WARM_UP, (1 - progress) / 0.8)
         share = self.recipe.detection_share
         within = progress / share if self.stage == DETECTION else (progress - share) / (1 - share)
-        return 0.1 ** ((within >= 0.3) + (within >= 0.4))
+        if within < 0.3:
+            return 1.0
+        return 0.1 if within < 0.4 else 0.01
 
     def review(self, means: dict[str, float], steps: int, progress: float) -> Health:
         if progress >= self.recipe.detection_share:
