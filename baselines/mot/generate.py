@@ -1,13 +1,11 @@
 """Writing scenes as MOTChallenge folders."""
 
 import math
-import shutil
-import tempfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import imageio.v3 as iio
 import numpy as np
-from PIL import Image
 
 from baselines.mot.rows import Rows, write_rows
 from baselines.mot.scenes import Scene, SceneSettings, draw_scenes
@@ -16,6 +14,7 @@ from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite
 from pathtracker.support.progress import Advance, no_progress
+from pathtracker.support.staging import staged
 from pathtracker.support.threads import map_ahead, usable_cores
 from pathtracker.version import __version__
 
@@ -74,23 +73,28 @@ def write_sequences(
     out, settings, detector = Path(out), settings or SceneSettings(), detector or Detector()
     whole_number("--sequences", count, 1, 100_000)
     whole_number("--seed", seed, 0, 2**63 - 1)
-    refuse_overwrite(out, overwrite)
     names = [f"scene-{seed}-{number:03d}" for number in range(1, count + 1)]
-    ours = [info.parent for info in out.glob(f"scene-*/{INFO}") if f"[{STAMP}]".encode() in info.read_bytes()]
-    if others := {out / name for name in names if (out / name).exists()} - set(ours):
-        raise UserError(f"{min(others)} was not written by `mot generate`, so it will not be replaced.")
-    out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(".partial", ".", out) as aside:
+    with staged(out) as stage:
+        refuse_overwrite(out, overwrite)
+        ours = [
+            info.parent for info in out.glob(f"scene-*/{INFO}") if f"[{STAMP}]".encode() in info.read_bytes()
+        ]
+        if others := {out / name for name in names if (out / name).exists()} - set(ours):
+            raise UserError(f"{min(others)} was not written by `mot generate`, so it will not be replaced.")
+        stage.outdated += [path for folder in ours for path in _own_files(folder)]
 
         def write(number: int) -> None:
             stamp = {**asdict(settings), **asdict(detector), "seed": seed}
-            _write(Path(aside, names[number - 1]), *draw_sequence(settings, detector, seed, number), stamp)
+            _write(stage.path / names[number - 1], *draw_sequence(settings, detector, seed, number), stamp)
 
         for _ in map_ahead(write, range(1, count + 1), usable_cores()):
             advance(1 / count)
-        for folder in ours:
-            shutil.rmtree(folder)
-        return [Path(aside, name).rename(out / name) for name in names]
+    return [out / name for name in names]
+
+
+def _own_files(folder: Path) -> list[Path]:
+    """What `_write` put in a sequence's folder. The user may have added more."""
+    return [folder / INFO, folder / TRUTH, folder / DETECTIONS, *folder.glob(f"{IMAGES}/{'[0-9]' * 6}.png")]
 
 
 def _write(folder: Path, scene: Scene, detections: Rows, stamp: dict[str, object]) -> None:
@@ -99,7 +103,8 @@ def _write(folder: Path, scene: Scene, detections: Rows, stamp: dict[str, object
     step = math.ceil(PIXELS_AT_ONCE / (settings.width * settings.height))
     for first in range(0, settings.frames, step):
         for frame, pixels in enumerate(scene.render(slice(first, first + step)), first + 1):
-            Image.fromarray(pixels).save(folder / IMAGES / f"{frame:06d}.png", compress_level=1)
+            picture = iio.imwrite("<bytes>", pixels, plugin="pillow", extension=".png", compress_level=1)
+            (folder / IMAGES / f"{frame:06d}.png").write_bytes(picture)
     write_rows(scene.truth(), folder / TRUTH, "truth")
     write_rows(detections, folder / DETECTIONS, "detections")
     sections = {

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import imageio.v3 as iio
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -116,15 +117,24 @@ class Sequence:
         """The images' width and height."""
         if not self.images:
             raise UserError(f"{self.folder} has no images in {self.info.get('imdir') or IMAGES}/.")
-        with Image.open(self.images[0]) as image:
-            return image.size
+        height, width, _ = _read_picture(self.images[0]).shape
+        return width, height
 
     def image(self, frame: int, size: tuple[int, int] | None = None) -> NDArray[np.uint8]:
         """Frame `frame`, counted from 1, as (height, width, 3); scaled to `size` (width, height) if given."""
-        with Image.open(path := self.images[frame - 1]) as image:
-            if image.size != self.size:
-                raise UserError(f"{path} has the size {image.size}, but the first frame has {self.size}.")
-            return np.asarray(image.convert("RGB").resize(size or self.size, Image.Resampling.BILINEAR))
+        pixels = _read_picture(path := self.images[frame - 1])
+        if (found := pixels.shape[1::-1]) != self.size:
+            raise UserError(f"{path} has the size {found}, but the first frame has {self.size}.")
+        if size is None or size == self.size:
+            return pixels
+        return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR))
+
+
+def _read_picture(path: Path) -> NDArray[np.uint8]:
+    try:
+        return iio.imread(path.read_bytes(), plugin="pillow", index=0, mode="RGB")
+    except (OSError, SyntaxError) as error:  # Pillow reports a broken PNG as a SyntaxError.
+        raise UserError(f"{path} is cut short, or is not a picture ({error}).") from error
 
 
 def find_sequences(path: PathLike) -> list[Sequence]:

@@ -9,11 +9,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from pathtracker.formats.records import read_record, write_record
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
+from pathtracker.support.locks import locked
 from pathtracker.version import __version__
 
 FORMAT_VERSION = 1
@@ -26,10 +25,6 @@ RESUME = "resume.safetensors"
 IDS = "ids.safetensors"
 TENSORBOARD = "tensorboard"
 LOCK = ".lock"
-
-
-class Busy(UserError):
-    """Another process holds the run."""
 
 
 @dataclass(frozen=True)
@@ -99,22 +94,14 @@ def differences(before: Any, now: Any, name: str = "") -> list[str]:
 
 
 @contextmanager
-def held(folder: Path) -> Iterator[None]:
-    """Keep other processes from training in `folder`. The hold ends with the process, however it ends."""
+def reserve_for_training(folder: Path) -> Iterator[None]:
+    """Keep other processes from training in `folder`."""
     if folder.is_file():
         raise UserError(f"{folder} is a file; a run needs a folder.")
     if not is_run(folder) and any(folder.glob("[!.]*")):
         raise UserError(f"{folder} holds files that are not a run. Choose a new or empty folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / LOCK, timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise Busy(f"Another process is training in {folder}.") from None
-    try:
+    with locked(folder / LOCK, f"Another process is training in {folder}."):
         yield
-    finally:
-        lock.release()
 
 
 def clear(folder: Path) -> None:
@@ -126,7 +113,7 @@ def clear(folder: Path) -> None:
 
 
 def start_or_resume(folder: Path, settings: Mapping[str, Any], overwrite: bool) -> Run:
-    """The run in a `held` folder if it has these settings, or a new one."""
+    """The run in a reserved folder if it has these settings, or a new one."""
     settings = json.loads(json.dumps(settings))
     for leftover in folder.glob(".*.partial"):
         leftover.unlink()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from baselines.runs.folder import clear, held
+from baselines.runs.folder import clear, reserve_for_training
 from baselines.sweeps.config import FORMAT_VERSION
 from baselines.sweeps.jobs import changes
 from baselines.sweeps.plan import Sweep
@@ -58,7 +58,7 @@ def prepare(sweep: Sweep, overwrite: bool, say: Callable[[str], None]) -> None:
             write_dataset(path, wanted.settings, wanted.count, wanted.split, overwrite=True)
             say(f"Generated {wanted.count:,} {wanted.split} videos of {wanted.settings.condition}")
     for job in filter(changes, sweep.jobs if overwrite else []):
-        with held(job.folder):
+        with reserve_for_training(job.folder):
             clear(job.folder)
         for scores in job.folder.glob("trials-*.csv"):
             scores.unlink()

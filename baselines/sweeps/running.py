@@ -6,11 +6,11 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from baselines.runs.folder import Busy
 from baselines.sweeps.folder import prepare
 from baselines.sweeps.jobs import do, is_done
 from baselines.sweeps.plan import Sweep
 from pathtracker.support.errors import UserError
+from pathtracker.support.locks import Busy
 
 Watch = Callable[[str], AbstractContextManager[Any]]
 """Given a job's name, a context that yields a listener for its metrics."""

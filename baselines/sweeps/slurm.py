@@ -7,11 +7,11 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from baselines.runs.folder import Busy
 from baselines.sweeps.folder import sweep_record, update_record
 from baselines.sweeps.jobs import do, is_done
 from baselines.sweeps.plan import Job, Sweep
 from pathtracker.support.errors import UserError
+from pathtracker.support.locks import Busy
 
 try:
     import submitit

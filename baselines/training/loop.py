@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from baselines.runs.folder import Run, held, read_run, start_or_resume
+from baselines.runs.folder import Run, read_run, reserve_for_training, start_or_resume
 from baselines.runs.history import require_tensorboard
 from baselines.training.devices import World, choose_device, hardware, joined_world
 from baselines.training.interrupts import Interrupted, stop_requests
@@ -53,7 +53,7 @@ def fit(
         world = stack.enter_context(joined_world(device))
 
         def open_run() -> Run:
-            stack.enter_context(held(folder))
+            stack.enter_context(reserve_for_training(folder))
             run = start_or_resume(folder, settings, overwrite)
             if run.status == "unfinished":
                 run.update(hardware=hardware(device), processes=world.size)

@@ -3,7 +3,6 @@
 import math
 import re
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +18,7 @@ from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite
 from pathtracker.support.progress import Advance, no_progress, part_of
+from pathtracker.support.staging import staged
 from pathtracker.support.threads import map_ahead, usable_cores
 
 SHARD_VIDEOS = 500
@@ -86,7 +86,7 @@ def _write_gif(job: _Job, stage: Path) -> None:
 
 def _write_mp4(job: _Job, stage: Path) -> None:
     videos = (video for _, video in job.videos(range(job.count)))
-    movie.write_mp4s(stage, videos, (job.dataset.frames, SIZE, SIZE), job.scale, job.fps)
+    movie.write_mp4s(stage, videos, (job.count, job.dataset.frames, SIZE, SIZE), job.scale, job.fps)
     _name_by_id(job, stage, "mp4")
 
 
@@ -159,24 +159,17 @@ def export_videos(
         for dataset, videos in zip(datasets, counts, strict=True)
     ]
     write, names = FORMATS[format]
-    earlier = [path for job in jobs for path in _matching(job.folder, names.format(prefix=job.prefix))]
-    if earlier:
-        refuse_overwrite(earlier[0], overwrite)
-    out.mkdir(parents=True, exist_ok=True)
-    if format == "npy":
-        _require_room(out, sum(job.count * job.dataset.frames for job in jobs) * SIZE * SIZE * 3)
-
-    # Nothing appears in `out`, and nothing leaves it, until every file is complete.
-    with tempfile.TemporaryDirectory(".partial", ".export.", out) as scratch:
-        stages = [Path(tempfile.mkdtemp(dir=scratch)) for _ in jobs]
-        for job, stage in zip(jobs, stages, strict=True):
-            write(job, stage)
-        for path in earlier:
-            path.unlink()
-        for job, stage in zip(jobs, stages, strict=True):
-            job.folder.mkdir(exist_ok=True)
-            for path in list(stage.iterdir()):
-                path.replace(job.folder / path.name)
+    with staged(out) as stage:
+        for job in jobs:
+            stage.outdated += _matching(job.folder, names.format(prefix=job.prefix))
+        if stage.outdated:
+            refuse_overwrite(stage.outdated[0], overwrite)
+        if format == "npy":
+            _require_room(out, sum(job.count * job.dataset.frames for job in jobs) * SIZE * SIZE * 3)
+        for job in jobs:
+            place = stage.path / job.folder.relative_to(out)
+            place.mkdir(exist_ok=True)
+            write(job, place)
     return sum(counts)
 
 

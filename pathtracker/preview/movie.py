@@ -1,9 +1,7 @@
 """Writing GIF and MP4 files in which every pixel of a video stays a sharp square."""
 
-import subprocess
-import tempfile
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -49,7 +47,8 @@ def write_gif(
 ) -> None:
     """Write a looping GIF from frames of palette indices, each shown for its number of `seconds`.
 
-    Frames are encoded one by one: `Image.save` would hold them all, merge equal ones and take twice as long.
+    Frames are encoded one by one. imageio would merge equal frames, which changes a video's length in
+    frames, and takes nine times as long.
     """
     # A GIF counts in hundredths of a second; rounding the running total keeps the mean rate right.
     delays = 10 * np.diff(np.round(100 * np.cumsum([0, *seconds]))).astype(int)
@@ -72,20 +71,24 @@ def write_gif(
 
 def write_mp4(path: Path, frames: Iterable[np.ndarray], size: tuple[int, int], fps: float) -> None:
     """Write uint8 RGB frames of an even (height, width) as one MP4."""
-    _encode(frames, size, 1, fps, ["-movflags", "+faststart", "-f", "mp4", f"./{path.name}"], path.parent)
+    _encode(frames, size, 1, fps, ["-movflags", "+faststart", "-f", "mp4"], str(path.absolute()))
+    _require_complete(path)
 
 
 def write_mp4s(
     folder: Path, videos: Iterable[np.ndarray], shape: Sequence[int], scale: int, fps: float
 ) -> None:
-    """Write videos of one (frames, height, width) as 0.mp4, 1.mp4, ... One encoder serves them all."""
-    frames, height, width = shape
+    """Write videos of one (count, frames, height, width) as 0.mp4, 1.mp4, ... One encoder serves them all."""
+    count, frames, height, width = shape
     cut_at_each_video = [
         *("-g", str(frames), "-keyint_min", str(frames), "-sc_threshold", "0", "-bf", "0"),
         *("-f", "segment", "-segment_time", "0.001", "-reset_timestamps", "1"),
-        *("-segment_format_options", "movflags=+faststart", "%d.mp4"),
+        *("-segment_format_options", "movflags=+faststart"),
     ]
-    _encode(videos, (height, width), scale, fps, cut_at_each_video, folder)
+    pattern = Path(str(folder.absolute()).replace("%", "%%"), "%d.mp4")
+    _encode(videos, (height, width), scale, fps, cut_at_each_video, str(pattern))
+    for number in range(count):
+        _require_complete(folder / f"{number}.mp4")
 
 
 def _encode(
@@ -93,10 +96,10 @@ def _encode(
     size: tuple[int, int],
     scale: int,
     fps: float,
-    output: list[str],
-    folder: Path,
+    options: list[str],
+    target: str,
 ) -> None:
-    from imageio_ffmpeg import get_ffmpeg_exe
+    from imageio_ffmpeg import write_frames
 
     height, width = size
     # Converting the colours before enlarging is cheaper, and neither step may blend neighbours.
@@ -104,24 +107,34 @@ def _encode(
         "scale=out_color_matrix=bt709:flags=neighbor+accurate_rnd+full_chroma_inp,format=yuv444p,"
         f"scale=iw*{scale}:ih*{scale}:flags=neighbor,format=yuv420p"
     )
-    command = [
-        *(get_ffmpeg_exe(), "-loglevel", "error", "-y"),
-        *("-f", "rawvideo", "-pix_fmt", "rgb24", "-s", f"{width}x{height}", "-r", str(fps), "-i", "-"),
-        *("-vf", filters, "-c:v", "libx264", "-preset", "ultrafast", "-qp", "4"),
+    options = [
+        *("-vf", filters, "-preset", "ultrafast", "-qp", "4"),
         *("-colorspace", "bt709", "-color_primaries", "bt709", "-color_trc", "bt709", "-color_range", "tv"),
-        *output,
+        *options,
     ]
-    with tempfile.TemporaryFile() as log:
-        # A broken pipe means that the encoder stopped; its own message, below, says why.
-        with (
-            suppress(BrokenPipeError),
-            subprocess.Popen(command, stdin=subprocess.PIPE, stderr=log, cwd=folder) as encoder,
-        ):
-            assert encoder.stdin is not None
-            for block in pixels:
-                encoder.stdin.write(np.ascontiguousarray(block).data)
-        if encoder.wait():
-            log.seek(0)
-            raise UserError(
-                f"ffmpeg could not write to {folder}: {log.read().decode(errors='replace').strip()}"
-            )
+    encoder = write_frames(
+        target,
+        (width, height),
+        fps=fps,
+        quality=None,
+        codec="libx264",
+        macro_block_size=1,
+        ffmpeg_log_level="error",
+        output_params=options,
+    )
+    # If ffmpeg stops, it prints why, and `_require_complete` names the file.
+    with closing(encoder):
+        next(encoder)
+        for block in pixels:
+            try:
+                encoder.send(np.ascontiguousarray(block))
+            except OSError:
+                break
+
+
+def _require_complete(path: Path) -> None:
+    """imageio does not report ffmpeg's failures. ffmpeg's last act is to put the index, moov, in front."""
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        if b"moov" in file.read(64):
+            return
+    raise UserError(f"ffmpeg could not write {path.name} in {path.parent}. Is the disk full?")

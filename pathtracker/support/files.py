@@ -12,9 +12,9 @@ PathLike = str | os.PathLike[str]
 
 
 def refuse_overwrite(path: PathLike, overwrite: bool) -> None:
-    """Stop if `path` is a file, or a folder with something in it, unless `overwrite` is set."""
+    """Stop if `path` is a file, or a folder with something visible in it, unless `overwrite` is set."""
     path = Path(path)
-    taken = any(path.iterdir()) if path.is_dir() else path.exists()
+    taken = any(path.glob("[!.]*")) if path.is_dir() else path.exists()
     if taken and not overwrite:
         raise UserError(f"{path} already exists. Choose another place, or pass --overwrite to replace it.")
 

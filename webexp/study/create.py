@@ -7,7 +7,6 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite
 from pathtracker.support.progress import Advance, no_progress, part_of
+from pathtracker.support.staging import staged
 from pathtracker.support.toml import read_config
 from webexp.study.config import FORMAT_VERSION, Config, Group
 from webexp.study.database import snapshot
@@ -64,7 +64,6 @@ def init_study(
     With `data`, the test videos are copies of those datasets, and each length becomes a group.
     """
     folder = Path(folder)
-    _refuse_replacing(folder, overwrite)
     if data and (design or distractors or frames):
         raise UserError(
             "Your own datasets bring their design, distractors and frames; leave those options out."
@@ -79,24 +78,22 @@ def init_study(
         for settings in [Settings(count, length, plan.design, seed=seed)]
     ]
     texts = _starter_files(plan, _groups(tests, plan), seed, recruiter.lower())
-    folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".new-", dir=folder) as scratch:
+    with staged(folder) as stage:
+        _refuse_replacing(folder, overwrite)
         for name, text in texts.items():
-            Path(scratch, name).parent.mkdir(exist_ok=True)
-            Path(scratch, name).write_text(text, encoding="utf-8")
+            (stage.path / name).parent.mkdir(exist_ok=True)
+            (stage.path / name).write_text(text, encoding="utf-8")
         try:
-            new = Study(Path(scratch), read_config(Path(scratch, "study.toml"), Config, FORMAT_VERSION))
+            new = Study(stage.path, read_config(stage.path / "study.toml", Config, FORMAT_VERSION))
         except UserError as error:
-            raise UserError(str(error).removeprefix(f"{Path(scratch, 'study.toml')}: ")) from None
+            raise UserError(str(error).removeprefix(f"{stage.path / 'study.toml'}: ")) from None
         _write_stimuli(new, {test.name: test for test in tests}, advance)
         Stimuli(new).close()  # which checks that the user's own files are large enough
-        _move_in(new.folder, folder)
+        stage.outdated += [*folder.glob("stimuli/*.h5"), *folder.glob("private/simulated.sqlite*")]
     return Study(folder, new.config)
 
 
 def _refuse_replacing(folder: Path, overwrite: bool) -> None:
-    if folder.is_file():
-        raise UserError(f"{folder} is a file; a study needs a folder.")
     if (answers := folder / "private" / "people.sqlite").exists():
         with snapshot(answers) as db:
             if is_locked(db):
@@ -108,16 +105,6 @@ def _refuse_replacing(folder: Path, overwrite: bool) -> None:
         (folder / name).exists() for name in ("stimuli", "texts")
     ):
         raise UserError(f"{folder} is not a study, and has its own stimuli or texts. Choose another folder.")
-
-
-def _move_in(new: Path, folder: Path) -> None:
-    """study.toml moves last, so that a folder with one is complete."""
-    for name in ("stimuli", "texts"):
-        shutil.rmtree(folder / name, ignore_errors=True)
-        (new / name).rename(folder / name)
-    for stale in folder.glob("private/simulated.sqlite*"):
-        stale.unlink()
-    (new / "study.toml").replace(folder / "study.toml")
 
 
 def _own_files(data: Sequence[PathLike], seed: int) -> list[_TestFile]:

@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor
-from torch.nn import functional
+from torchvision.ops import sigmoid_focal_loss
 
 from baselines.mot.mo3tr.boxes import overlap
 
@@ -11,10 +11,7 @@ CLASS_WEIGHT, L1_WEIGHT, GIOU_WEIGHT = 2.0, 5.0, 2.0
 
 def class_loss(logits: Tensor, targets: Tensor, alpha: float) -> Tensor:
     """The focal loss with γ = 2, for each logit."""
-    entropy = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
-    return (
-        CLASS_WEIGHT * (1 - alpha + (2 * alpha - 1) * targets) * (logits.sigmoid() - targets) ** 2 * entropy
-    )
+    return CLASS_WEIGHT * sigmoid_focal_loss(logits, targets, alpha, gamma=2)
 
 
 def box_loss(boxes: Tensor, truth: Tensor) -> Tensor:

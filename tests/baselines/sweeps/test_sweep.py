@@ -135,7 +135,7 @@ def test_failed_diverged_and_busy_runs_do_not_stop_the_rest(small_data):
         batch_size = 2
         data = "mine"
     """)
-    with runs.held(sweep.jobs[5].folder):
+    with runs.reserve_for_training(sweep.jobs[5].folder):
         (sweep.folder / "sweep.json").write_text('{"format_version": 1}')
         failures = run_sweep(sweep, device="cpu")
     assert len(failures) == 3 and all("returned a tuple" in reason for reason in failures.values())

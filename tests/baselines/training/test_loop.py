@@ -197,7 +197,7 @@ def test_changed_settings_are_refused_and_a_finished_run_is_left_alone(tmp_path,
 
 
 def test_other_folders_and_busy_runs_are_refused(tmp_path):
-    with runs.held(tmp_path), pytest.raises(UserError, match="Another process"):
+    with runs.reserve_for_training(tmp_path), pytest.raises(UserError, match="Another process"):
         train(tmp_path)
     (tmp_path / "thesis.tex").touch()
     with pytest.raises(UserError, match="not a run"):
