@@ -113,7 +113,7 @@ def train(
         def describe(run: Run) -> None:
             streams = [source.settings for source in task.fresh_sources()]
             record_data(
-                run, datasets, [{"generator": asdict(s), "split": fresh_split(seed)} for s in streams]
+                run, datasets, [{"generator": s.stored(), "split": fresh_split(seed)} for s in streams]
             )
             run.update(options=asdict(options), validation_videos=len(task.validation), **speed)
 

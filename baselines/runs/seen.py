@@ -1,6 +1,5 @@
 """Which videos a run was trained or selected on, so that it is never scored on them."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +25,7 @@ def describe(dataset: Dataset) -> dict[str, Any]:
         "videos": len(dataset),
         "condition": dataset.condition,
         "split": dataset.split,
-        "generator": asdict(dataset.settings) if dataset.settings else None,
+        "generator": dataset.settings.stored() if dataset.settings else None,
     }
 
 

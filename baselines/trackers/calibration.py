@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from sklearn.linear_model import LogisticRegression
 
-from baselines.trackers.kalman import read
+from baselines.trackers.kalman import evidence_in
 from baselines.trackers.pixels import score_each
 from pathtracker.stimuli.generator import generate
 from pathtracker.stimuli.settings import Settings
@@ -36,9 +36,9 @@ def fit_weights() -> dict[str, tuple[float, ...]]:
     evidence, labels = defaultdict(list), defaultdict(list)
     for settings, count in conditions():
         made = generate(settings, count, SPLIT)
-        for (design, terms), label in zip(score_each(made.videos, read), made.labels, strict=True):
-            evidence[design.name].append(terms)
-            labels[design.name].append(label)
+        for (assumed, terms), label in zip(score_each(made.videos, evidence_in), made.labels, strict=True):
+            evidence[assumed.name].append(terms)
+            labels[assumed.name].append(label)
     regression = LogisticRegression(C=100, fit_intercept=False, solver="newton-cholesky")
     return {
         name: tuple(regression.fit(evidence[name], labels[name]).coef_[0].round(2).tolist())

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pathtracker.cli.common import Overwrite, print_table, progress, suggest
+from pathtracker.stimuli.designs import design_names
 
 if TYPE_CHECKING:
     from webexp.results.status import Table
@@ -33,7 +34,7 @@ def init(
     people: Annotated[int | None, typer.Option(help="People in all.")] = None,
     trials: Annotated[int | None, typer.Option(help="Test trials for each person.")] = None,
     viewers: Annotated[str | None, typer.Option(help='Viewers per video: a number, or "all".')] = None,
-    design: Annotated[str | None, typer.Option(help="balanced or original.")] = None,
+    design: Annotated[str | None, typer.Option(help=f"{' or '.join(design_names())}.")] = None,
     distractors: Annotated[list[int] | None, typer.Option(help="Repeat it to vary within people.")] = None,
     frames: Annotated[list[int] | None, typer.Option(help="Repeat it to vary between people.")] = None,
     data: Annotated[list[Path] | None, typer.Option(help="Your own test videos; may be repeated.")] = None,

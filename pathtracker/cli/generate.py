@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from pathtracker.cli.common import Overwrite, progress, suggest
+from pathtracker.stimuli.designs import design_names
 from pathtracker.stimuli.settings import PAPER_CONDITIONS, Settings
 from pathtracker.support.errors import UserError
 
@@ -22,7 +23,7 @@ def command(
     frames: Annotated[int | None, _option("Length of a video, 8–512.", Settings.frames)] = None,
     design: Annotated[
         str | None,
-        _option("balanced, or original: the paper's, whose markers leak the label.", Settings.design),
+        _option(f"{' or '.join(design_names())}. The paper's, original, leaks its label.", Settings.design),
     ] = None,
     speed: Annotated[float, typer.Option(help="A multiple of 0.3 pixels per frame, 0.5–4.")] = 1,
     seed: Annotated[int, typer.Option(help="The same settings and seed give the same videos.")] = 0,

@@ -11,9 +11,9 @@ from pathtracker.exchange import npy
 from pathtracker.exchange.sources import find_files
 from pathtracker.exchange.tfrecord import read_shard
 from pathtracker.formats.writer import write_videos
+from pathtracker.stimuli.designs import design_names
 from pathtracker.stimuli.generator import Videos
 from pathtracker.stimuli.render import dot_mask
-from pathtracker.stimuli.settings import DESIGNS
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite
@@ -44,8 +44,8 @@ def import_videos(
     `distractors` is counted from the pixels, and checked against them if given.
     """
     out = Path(out)
-    if design is not None and (design := design.lower()) not in DESIGNS:
-        raise UserError(f"--design must be {' or '.join(DESIGNS)}, not {design!r}.")
+    if design is not None and (design := design.lower()) not in design_names():
+        raise UserError(f"--design must be {' or '.join(design_names())}, not {design!r}.")
     if distractors is not None:
         whole_number("--distractors", distractors, 1, 100)
     if out.suffix.lower() not in (".h5", ".hdf5"):

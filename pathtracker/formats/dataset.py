@@ -3,7 +3,6 @@
 import operator
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, cast
@@ -185,11 +184,8 @@ class Dataset:
 
     @cached_property
     def settings(self) -> Settings | None:
-        """What generated these videos, or None for imported ones."""
-        names = [field.name for field in fields(Settings)]
-        return (
-            Settings(**{name: self.attrs[name] for name in names}) if set(names) <= set(self.attrs) else None
-        )
+        """What generated these videos, or None if they were imported or their design is unknown here."""
+        return Settings.from_stored(self.attrs)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -152,7 +151,7 @@ def _write_generated(
 
         for split, count in counts.items():
             partial = finished.enter_context(written_aside(paths[split]))
-            _write(partial, paths[split], blocks_of(count), {**asdict(settings), "split": split})
+            _write(partial, paths[split], blocks_of(count), {**settings.stored(), "split": split})
 
 
 def write_dataset(

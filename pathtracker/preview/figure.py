@@ -64,7 +64,7 @@ def _crossings(clip: Clip) -> np.ndarray:
     """The frames in which a crossing begins."""
     if clip.tracks is None:
         return np.zeros(0, int)
-    scene = Scenes(clip.tracks[None], np.array([clip.label], np.uint8), design="")
+    scene = Scenes(clip.tracks[None], np.array([clip.label], np.uint8))
     return np.sort(np.nonzero(scene.crossing_onsets)[2])
 
 

@@ -5,13 +5,12 @@ import itertools
 import json
 import sys
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pathtracker.stimuli.designs.balanced import balanced_tracks
-from pathtracker.stimuli.designs.original import original_tracks
+from pathtracker.stimuli.designs import find_design
 from pathtracker.stimuli.motion import uniform
 from pathtracker.stimuli.render import Pixels, find_markers, render, video_id
 from pathtracker.stimuli.scenes import Scenes
@@ -60,13 +59,12 @@ def _ids(videos: Pixels) -> NDArray[np.str_]:
 
 def draw_block(settings: Settings, split: str, block: int) -> Scenes:
     """Scenes block × BLOCK and onwards of the random stream that `settings` and `split` name."""
-    key = hashlib.sha256(json.dumps([*astuple(settings), split, int(block)]).encode()).digest()
+    key = hashlib.sha256(json.dumps([*settings.stream_name(), split, int(block)]).encode()).digest()
     rng = np.random.Generator(np.random.PCG64(int.from_bytes(key)))
     first = uniform(rng, BLOCK // 2) < 0.5
     labels = np.stack([first, ~first], axis=1).ravel().astype(np.uint8)
-    if settings.design == "original":
-        return Scenes(original_tracks(rng, settings, BLOCK), labels, settings.design)
-    return Scenes(balanced_tracks(rng, settings, labels), labels, settings.design)
+    design = find_design(settings.design)
+    return Scenes(design.draw_tracks(rng, settings, labels), labels, design.others_pass_under_markers)
 
 
 def draw_scenes(settings: Settings, count: int, split: str = "test", first: int = 0) -> Scenes:

@@ -53,8 +53,8 @@ def _draw_markers(scenes: Scenes) -> Pixels:
 
 
 def _visible_pixels(scenes: Scenes, markers: Pixels) -> NDArray[np.int16]:
-    """The pixels to light. In the original design only the target and the foil pass over the markers."""
-    if scenes.design != "original":
+    """The pixels to light. The target and the foil always pass over the markers."""
+    if not scenes.others_pass_under_markers:
         return scenes.pixels
     marked = (markers[..., RED] | markers[..., BLUE]).astype(bool)
     hidden = marked.take(scenes.pixels + np.arange(len(scenes))[:, None, None] * (SIZE * SIZE))

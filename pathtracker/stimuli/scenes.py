@@ -1,7 +1,7 @@
 """Scenes: where every dot is in every frame, and what follows from that."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,20 +18,20 @@ class Scenes:
     """(N, dots, T, 2) sub-pixel (row, column); the floor is the lit pixel. Target, foil, then the rest."""
     labels: NDArray[np.uint8]
     """(N,), 1 where the target ends in the goal."""
-    design: str
+    others_pass_under_markers: bool = False
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, index: slice | NDArray[np.intp]) -> "Scenes":
-        return Scenes(self.tracks[index], self.labels[index], self.design)
+        return replace(self, tracks=self.tracks[index], labels=self.labels[index])
 
     @staticmethod
     def join(parts: Sequence["Scenes"]) -> "Scenes":
         if len(parts) == 1:
             return parts[0]
         tracks = np.concatenate([part.tracks for part in parts])
-        return Scenes(tracks, np.concatenate([part.labels for part in parts]), parts[0].design)
+        return replace(parts[0], tracks=tracks, labels=np.concatenate([part.labels for part in parts]))
 
     @cached_property
     def pixels(self) -> NDArray[np.int16]:

@@ -1,16 +1,19 @@
 """What a dataset is made from, and how its condition is named."""
 
 import numbers
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
+from pathtracker.stimuli.designs import design_names, find_design
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 
 SIZE = 32
 """Height and width of a frame, in pixels."""
-DESIGNS = ("balanced", "original")
-ORIGINAL_POINTS = 326
-"""Length of the path from which the original design cuts its window."""
+_FIRST_FIELDS = ("distractors", "frames", "design", "speed", "seed")
+"""Every design takes these, and every file stores them. Their order is part of each random stream's name."""
+
 PAPER_CONDITIONS = tuple((distractors, frames) for frames in (32, 64) for distractors in (1, 15, 26))
 """(distractors, frames). The paper prints 15 and 26 as 14 and 25: it does not count the foil."""
 
@@ -27,7 +30,10 @@ def condition_name(
 
 @dataclass(frozen=True)
 class Settings:
-    """Everything that decides the videos. An impossible combination is refused on construction."""
+    """Everything that decides the videos. An impossible combination is refused on construction.
+
+    A field may be added if its default means "as before": at its default it is neither hashed nor stored.
+    """
 
     distractors: int = 14
     """Dots besides the target, the foil included."""
@@ -45,25 +51,42 @@ class Settings:
             raise UserError(f"speed must be a number from 0.5 to 4, not {self.speed!r}.")
         object.__setattr__(self, "speed", float(self.speed))
         object.__setattr__(self, "design", str(self.design).lower())
-        if self.design not in DESIGNS:
-            raise UserError(f"design must be {' or '.join(DESIGNS)}, not {self.design!r}.")
-        if self.design == "original":
-            self._check_window()
-        elif self.frames * self.speed < 8:
+        design = find_design(self.design)
+        for name in self._added_fields():
+            if name not in design.options:
+                raise UserError(f"The {self.design} design has no option {name}.")
+        if self.distractors < design.fewest_distractors:
             raise UserError(
-                f"The balanced design needs frames × speed of at least 8, not {self.frames} × "
-                f"{self.speed:g}: on a shorter path the target cannot end 3 pixels from the goal."
+                f"The {self.design} design needs {design.fewest_distractors} distractors or more."
             )
+        design.check(self)
 
-    def _check_window(self) -> None:
-        if not self.speed.is_integer():
-            raise UserError(f"The original design needs a whole speed (1, 2, 3 or 4), not {self.speed:g}.")
-        longest = (ORIGINAL_POINTS - 1) // int(self.speed) + 1
-        if self.frames > longest:
-            raise UserError(
-                f"The original design cuts its videos from paths of {ORIGINAL_POINTS} points: at speed "
-                f"{self.speed:g} it allows at most {longest} frames, not {self.frames}."
-            )
+    def _added_fields(self) -> dict[str, Any]:
+        """The fields beyond the first five that are not at their defaults."""
+        return {
+            field.name: getattr(self, field.name)
+            for field in fields(self)
+            if field.name not in _FIRST_FIELDS and getattr(self, field.name) != field.default
+        }
+
+    def stored(self) -> dict[str, Any]:
+        """The settings as dataset files and runs record them."""
+        return {name: getattr(self, name) for name in _FIRST_FIELDS} | self._added_fields()
+
+    @classmethod
+    def from_stored(cls, values: Mapping[str, Any]) -> Self | None:
+        """The settings among a file's attributes, or None if this version cannot make such videos."""
+        if not set(_FIRST_FIELDS) <= set(values) or values["design"] not in design_names():
+            return None
+        return cls(**{field.name: values[field.name] for field in fields(cls) if field.name in values})
+
+    def stream_name(self) -> list[Any]:
+        """What the random stream is hashed from. Any change here changes every video."""
+        return [*(getattr(self, name) for name in _FIRST_FIELDS), *sorted(self._added_fields().items())]
+
+    def easiest(self) -> Self:
+        """The same videos with as few dots as the design allows."""
+        return replace(self, distractors=find_design(self.design).fewest_distractors)
 
     @property
     def condition(self) -> str:

@@ -5,7 +5,7 @@ import math
 import secrets
 import shutil
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pathtracker.formats.dataset import open_dataset, resolve
 from pathtracker.formats.writer import write_dataset, write_videos
+from pathtracker.stimuli.designs import design_names
 from pathtracker.stimuli.generator import Videos, draw_scenes
-from pathtracker.stimuli.scenes import Scenes
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
@@ -111,8 +111,9 @@ def _own_files(data: Sequence[PathLike], seed: int) -> list[_TestFile]:
     tests: list[_TestFile] = []
     for path in (path for source in data for path in resolve(source)):
         with open_dataset(path) as own:
+            design = own.design if own.design in design_names() else Settings.design
             settings = Settings(
-                own.distractors or 14, own.frames, own.design or "balanced", own.speed or 1, seed
+                own.distractors or Settings.distractors, own.frames, design, own.speed or 1, seed
             )
             same = sum(test.name.startswith(f"test-{own.condition}") for test in tests)
             tests.append(
@@ -163,7 +164,7 @@ def _write_stimuli(study: Study, tests: dict[str, _TestFile], advance: Advance) 
         by_difficulty = sorted((tests[name].settings for name in group.test), key=lambda s: s.distractors)
         middle = by_difficulty[(len(by_difficulty) - 1) // 2]
         write_dataset(study.stimuli / group.practice, middle, PRACTICE_VIDEOS, "study-practice")
-        _write_catch(study.stimuli / group.catch, replace(middle, distractors=1))
+        _write_catch(study.stimuli / group.catch, middle.easiest())
 
 
 def _test_counts(config: Config) -> dict[str, int]:
@@ -177,11 +178,11 @@ def _test_counts(config: Config) -> dict[str, int]:
 
 
 def _write_catch(path: Path, settings: Settings) -> None:
-    """Videos that anyone who is watching gets right: two dots, which stay far apart."""
+    """Videos that anyone who is watching gets right: few dots, which keep far from the target."""
     scenes = draw_scenes(settings, CATCH_CANDIDATES, "study-catch")
-    closest = np.linalg.norm(scenes.tracks[:, 0] - scenes.tracks[:, 1], axis=-1).min(axis=1)
+    closest = np.linalg.norm(scenes.tracks[:, :1] - scenes.tracks[:, 1:], axis=-1).min(axis=(1, 2))
     order = np.argsort(-closest, kind="stable")
     rows = np.concatenate([order[scenes.labels[order] == label][: CATCH_VIDEOS // 2] for label in LABELS])
-    chosen = Videos.from_scenes(Scenes(scenes.tracks[rows], scenes.labels[rows], settings.design))
-    attrs = {name: value for name, value in asdict(settings).items() if name != "seed"}
+    chosen = Videos.from_scenes(scenes[rows])
+    attrs = {name: value for name, value in settings.stored().items() if name != "seed"}
     write_videos(path, [chosen], attrs | {"split": "study-catch"})

@@ -10,8 +10,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from pathtracker.stimuli.designs import Design
 from pathtracker.stimuli.motion import STEP, Floats, direction, uniform, walk
 from pathtracker.stimuli.settings import SIZE, Settings
+from pathtracker.support.errors import UserError
 
 MIN_MISS = 3
 """In a negative, the target ends at least this many pixels from the goal."""
@@ -26,7 +28,15 @@ _MAX_ROUNDS = 100  # The hardest setting fills a block in about five.
 _MAX_POSITIONS = 1 << 22  # Per round, to bound memory.
 
 
-def balanced_tracks(rng: np.random.Generator, settings: Settings, labels: NDArray[np.uint8]) -> Floats:
+def check(settings: Settings) -> None:
+    if settings.frames * settings.speed < 8:
+        raise UserError(
+            f"The balanced design needs frames × speed of at least 8, not {settings.frames} × "
+            f"{settings.speed:g}: on a shorter path the target cannot end {MIN_MISS} pixels from the goal."
+        )
+
+
+def draw_tracks(rng: np.random.Generator, settings: Settings, labels: NDArray[np.uint8]) -> Floats:
     """Tracks (videos, dots, frames, 2): the target, the foil, then the other distractors."""
     tracks = np.empty((len(labels), settings.distractors + 1, settings.frames, 2), np.float32)
     done, tried, kept = 0, 5, 2
@@ -158,3 +168,6 @@ def _draw_others(
             intrudes |= _pixels_apart(paths[:, :, frame], quads[:, None, side, side, frame]) <= 1
     first = np.argsort(intrudes, axis=1, kind="stable")[:, :needed]
     return paths[np.arange(len(quads))[:, None], first], (~intrudes).sum(axis=1) >= needed
+
+
+DESIGN = Design(draw_tracks, check)

@@ -1,24 +1,39 @@
 """The original design: the process behind the published numbers, its leak included."""
 
 import numpy as np
+from numpy.typing import NDArray
 
+from pathtracker.stimuli.designs import Design
 from pathtracker.stimuli.motion import Floats, direction, uniform
-from pathtracker.stimuli.settings import ORIGINAL_POINTS, Settings
+from pathtracker.stimuli.settings import Settings
+from pathtracker.support.errors import UserError
 
+_POINTS = 326  # In the path from which a video cuts its window.
 _STEPS_PER_SEGMENT = 5
-_SEGMENTS = (ORIGINAL_POINTS - 1) // _STEPS_PER_SEGMENT
+_SEGMENTS = (_POINTS - 1) // _STEPS_PER_SEGMENT
 _SPAN = 27
 
 
-def original_tracks(rng: np.random.Generator, settings: Settings, count: int) -> Floats:
-    """Tracks (count, dots, frames, 2): the target, the foil, then the other distractors."""
-    dots = settings.distractors + 1
+def check(settings: Settings) -> None:
+    if not settings.speed.is_integer():
+        raise UserError(f"The original design needs a whole speed (1, 2, 3 or 4), not {settings.speed:g}.")
+    longest = (_POINTS - 1) // int(settings.speed) + 1
+    if settings.frames > longest:
+        raise UserError(
+            f"The original design cuts its videos from paths of {_POINTS} points: at speed "
+            f"{settings.speed:g} it allows at most {longest} frames, not {settings.frames}."
+        )
+
+
+def draw_tracks(rng: np.random.Generator, settings: Settings, labels: NDArray[np.uint8]) -> Floats:
+    """Independent paths, whatever the labels: a label only decides on whose end the goal is put."""
+    count, dots = len(labels), settings.distractors + 1
     corners = _corners(rng, count * dots)
     stride = int(settings.speed)
-    offsets = ORIGINAL_POINTS - (settings.frames - 1) * stride
+    offsets = _POINTS - (settings.frames - 1) * stride
     backwards, offset = uniform(rng, 2, count * dots, 1)
     points = (offset * offsets).astype(np.int16) + np.arange(settings.frames, dtype=np.int16) * stride
-    points = np.where(backwards < 0.5, ORIGINAL_POINTS - 1 - points, points)
+    points = np.where(backwards < 0.5, _POINTS - 1 - points, points)
 
     segment = np.minimum(points // _STEPS_PER_SEGMENT, _SEGMENTS - 1)
     along = (points - segment * _STEPS_PER_SEGMENT).astype(np.float32) / _STEPS_PER_SEGMENT
@@ -43,3 +58,6 @@ def _corners(rng: np.random.Generator, count: int) -> Floats:
     corners /= corners.max(axis=0)
     corners *= _SPAN
     return np.ascontiguousarray(corners.transpose(1, 2, 0))
+
+
+DESIGN = Design(draw_tracks, check, short_videos_from="balanced", others_pass_under_markers=True)
