@@ -15,8 +15,9 @@ import numpy as np
 import torch
 
 from baselines.classification.data import FixedVideos, FreshVideos, open_splits
+from baselines.classification.paper_recipe import PaperRecipe
 from baselines.classification.speed import speed_up
-from baselines.classification.task import PaperRecipe, Setup
+from baselines.classification.task import Setup
 from baselines.models import build_model
 from baselines.training.loop import fit
 from baselines.training.task import Budget, Draw

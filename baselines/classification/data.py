@@ -54,10 +54,12 @@ def open_splits(data: PathLike) -> tuple[Split, Split]:
     dataset = _open(data, "train")
     training = Split(dataset, np.arange(len(dataset)))
     if (Path(data) / "val.h5").is_file():
-        held = _open(data, "val")
-        validation = Split(held, np.arange(len(held))).without(training)
-        if held.frames != dataset.frames:
-            raise UserError(f"{held.path} has {held.frames} frames but {dataset.path} has {dataset.frames}.")
+        held_out = _open(data, "val")
+        validation = Split(held_out, np.arange(len(held_out))).without(training)
+        if held_out.frames != dataset.frames:
+            raise UserError(
+                f"{held_out.path} has {held_out.frames} frames but {dataset.path} has {dataset.frames}."
+            )
     else:
         validation = training.sample(min(-(-len(training) // 10), MOST_HELD_OUT))
         training = training.without(validation)
@@ -119,7 +121,7 @@ def _pixel_orders(device: torch.device) -> Tensor:
     return torch.stack(orders).flatten(1).to(device)
 
 
-def under_symmetry(videos: Tensor, symmetry: Tensor) -> Tensor:
+def apply_symmetry(videos: Tensor, symmetry: Tensor) -> Tensor:
     """Each of `videos` (B, T, 32, 32, 3) under one of the square's eight symmetries; 0 changes nothing."""
     pixels = videos.flatten(2, 3)
     order = _pixel_orders(videos.device)[symmetry][:, None, :, None].expand_as(pixels)

@@ -10,8 +10,8 @@ import torch
 from torch import nn
 
 from baselines.classification.logits import Logits, videos_at_once
+from baselines.classification.networks import build_network
 from baselines.classification.options import is_user_model
-from baselines.classification.training import build_network
 from baselines.models.recurrent import RecurrentNetwork
 from baselines.observers.registry import Scorer, find_run
 from baselines.runs.folder import Run, read_run

@@ -62,6 +62,12 @@ class Options:
         """Adam's rate under the paper's recipe when none is given."""
         return MODELS[self.model].learning_rate if self.model in MODELS else 3e-4
 
+    @property
+    def fast_rate(self) -> float:
+        """The peak rate under the fast recipe when none is given."""
+        own = MODELS[self.model].fast_rate if self.model in MODELS else None
+        return own or self.paper_rate
+
     def run_name(self, condition: str) -> str:
         """A name that tells this run from the others on a condition."""
         rate = f"-lr{self.lr:g}" if self.lr else ""

@@ -91,7 +91,7 @@ def speed_up(
     if task.micro_batch is None and not (recurrent and compile and device.type == "cuda"):
         model.eval()  # Leaves batch-norm statistics alone.
         fitting = videos_that_fit(forward, frames, device)
-        task.micro_batch = fitting if fitting < task.setup.batch_size else None
+        task.micro_batch = fitting if fitting < task.setup.choices.batch_size else None
     if isinstance(model, RecurrentNetwork):
         if compile:
             dtype = torch.float32 if float32 else training_type(device)

@@ -1,4 +1,4 @@
-"""PathTracker as a task for the loop: one logit a video against its label, and the paper's recipe for it."""
+"""PathTracker as a task for the loop: one logit a video against its label. The recipes build on it."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -8,25 +8,33 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from baselines.classification.data import FixedVideos, FreshVideos, Split, under_symmetry
+from baselines.classification.data import FixedVideos, FreshVideos, Split, apply_symmetry
 from baselines.classification.logits import Logits, as_input, videos_at_once
+from baselines.classification.options import Options
 from baselines.training.task import Batch, Budget, Draw, Task
 from pathtracker.support.threads import map_ahead
 
-PAPER_BATCH_SIZE = 180
-PAPER_EPOCHS = 2000
-PAPER_PATIENCE_EPOCHS = 200
+
+@dataclass(frozen=True)
+class Choices:
+    """A user's options, with the recipe's defaults filled in."""
+
+    rate: float
+    batch_size: int
+    budget: Budget
+    earliest_stop: int | None = None
+    """The step at which the recipe may end a run before its budget is used."""
 
 
 @dataclass(frozen=True)
 class Setup:
     """What either recipe is given."""
 
+    options: Options
+    choices: Choices
     training: Split
     validation: Split
     device: torch.device
-    rate: float
-    batch_size: int
 
 
 def loss_and_accuracy(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
@@ -38,6 +46,7 @@ def loss_and_accuracy(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
 class Classification(Task):
     """Adam on binary cross-entropy, with one source of videos for each stage."""
 
+    kind = "classification"
     betas = (0.9, 0.999)
     forward: Callable[[Tensor], Tensor] | None = None
     """A faster way to run the model in training, where there is one."""
@@ -45,16 +54,17 @@ class Classification(Task):
     def __init__(self, setup: Setup, sources: list[FixedVideos | FreshVideos], validation: Split) -> None:
         self.setup, self.sources, self.validation = setup, sources, validation
 
+    @staticmethod
     @abstractmethod
-    def default_budget(self) -> Budget:
-        """How long to train when the user does not say."""
+    def choose(options: Options, training_videos: int, device: torch.device) -> Choices:
+        """Fill in what the user left open."""
 
     def fresh_sources(self) -> list[FreshVideos]:
         """Every stream of generated videos that training may draw on."""
         return [source for source in self.sources if isinstance(source, FreshVideos)]
 
     def batch_size(self, stage: int) -> int:
-        return self.setup.batch_size
+        return self.setup.choices.batch_size
 
     def batch(self, draw: Draw) -> Batch:
         return self.sources[draw.stage].batch(draw, self.batch_size(draw.stage))
@@ -64,7 +74,7 @@ class Classification(Task):
 
     def loss(self, model: nn.Module, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
         videos = (
-            under_symmetry(batch["videos"], batch["symmetry"]) if "symmetry" in batch else batch["videos"]
+            apply_symmetry(batch["videos"], batch["symmetry"]) if "symmetry" in batch else batch["videos"]
         )
         forward = model if self.forward is None else self.forward
         loss, accuracy = loss_and_accuracy(forward(as_input(videos)), batch["labels"])
@@ -73,7 +83,7 @@ class Classification(Task):
     def optimizer(self, model: nn.Module) -> torch.optim.Optimizer:
         trainable = [parameter for parameter in model.parameters() if parameter.requires_grad]
         fused = self.setup.device.type == "cuda" and not any(p.is_complex() for p in trainable)
-        return torch.optim.Adam(trainable, self.setup.rate, self.betas, fused=fused or None)
+        return torch.optim.Adam(trainable, self.setup.choices.rate, self.betas, fused=fused or None)
 
     def validate(self, model: nn.Module) -> dict[str, float]:
         dataset, rows, device = self.validation.dataset, self.validation.rows, self.setup.device
@@ -84,18 +94,3 @@ class Classification(Task):
         labels = torch.from_numpy(dataset.labels[rows])
         correct = int(((logits > 0) == (labels > 0)).sum())
         return {"accuracy": correct / len(rows), "loss": float(loss_and_accuracy(logits, labels)[0])}
-
-
-class PaperRecipe(Classification):
-    """The fixed training split at a constant rate, validated each epoch, until 200 bring no improvement."""
-
-    def __init__(self, setup: Setup) -> None:
-        super().__init__(setup, [FixedVideos(setup.training)], setup.validation)
-        self.steps_per_epoch = -(-len(setup.training) // setup.batch_size)
-        self.patience = PAPER_PATIENCE_EPOCHS * self.steps_per_epoch
-
-    def default_budget(self) -> Budget:
-        return Budget(steps=PAPER_EPOCHS * self.steps_per_epoch)
-
-    def validation_due(self, steps_since: int) -> bool:
-        return steps_since >= self.steps_per_epoch

@@ -6,54 +6,40 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from baselines.classification import fast_recipe
 from baselines.classification.data import Split, fresh_split, open_splits
-from baselines.classification.fast_task import FastRecipe
-from baselines.classification.options import Options, is_user_model
+from baselines.classification.fast_recipe import FastRecipe
+from baselines.classification.networks import build_network
+from baselines.classification.options import Options
+from baselines.classification.paper_recipe import PaperRecipe
 from baselines.classification.speed import speed_up
-from baselines.classification.task import PAPER_BATCH_SIZE, Classification, PaperRecipe, Setup
-from baselines.classification.user_models import build_user_model, probe, takes_any_length
-from baselines.models import MODELS, build_model
+from baselines.classification.task import Choices, Classification, Setup
+from baselines.classification.user_models import takes_any_length
+from baselines.models import MODELS
 from baselines.runs.folder import LAST, RESUME, Run
 from baselines.runs.seen import record_data
 from baselines.training.devices import choose_device
 from baselines.training.loop import fit
 from baselines.training.session import Listener
-from baselines.training.task import Budget
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 
 
-def build_network(name: str, frames: int, device: torch.device, pretrained: bool = False) -> nn.Module:
-    """A built-in network or a user's, on `device`. A user's has been tried on a few videos."""
-    if not is_user_model(name):
-        return build_model(name, frames, pretrained).to(device)
-    model = build_user_model(name, frames).to(device)
-    probe(model, name, frames, device)
-    return model
+def choose(options: Options, training_videos: int, device: torch.device) -> Choices:
+    """The rate, batch size and budget of a run: the user's, or else the recipe's."""
+    recipe = PaperRecipe if options.recipe == "paper" else FastRecipe
+    return recipe.choose(options, training_videos, device)
 
 
 def build_task(
     options: Options, model: nn.Module, training: Split, validation: Split, device: torch.device
 ) -> Classification:
-    """The recipe that `options` names, with its defaults filled in."""
+    """The recipe that `options` names."""
+    setup = Setup(options, choose(options, len(training), device), training, validation, device)
     if options.recipe == "paper":
-        size = options.batch_size or min(PAPER_BATCH_SIZE, len(training))
-        return PaperRecipe(Setup(training, validation, device, options.lr or options.paper_rate, size))
-    rate = options.lr or fast_recipe.peak_rate(options.model, options.recurrent, options.paper_rate)
-    setup = Setup(
-        training, validation, device, rate, options.batch_size or fast_recipe.batch_size(device.type)
-    )
-    spec = MODELS.get(options.model)
-    any_length = spec.any_length if spec else takes_any_length(model, training.dataset.frames, device)
-    return FastRecipe(setup, options.recurrent, any_length)
-
-
-def budget_of(options: Options, task: Classification) -> Budget:
-    """The budget that was asked for, or the recipe's own."""
-    return (
-        Budget(options.steps, options.minutes) if options.steps or options.minutes else task.default_budget()
+        return PaperRecipe(setup)
+    return FastRecipe(
+        setup, options.model in MODELS or takes_any_length(model, training.dataset.frames, device)
     )
 
 
@@ -95,7 +81,7 @@ def train(
             raise UserError(f"{model} has no parameters to train. `pathtracker evaluate` can score it as is.")
 
         task = build_task(options, network, training, validation, device)
-        budget = budget_of(options, task)
+        budget = task.setup.choices.budget
         if micro_batch is not None:
             task.micro_batch = whole_number("micro batch", micro_batch, 1, 16384)
         speed = speed_up(network, task, budget, compile, float32, built_in=model in MODELS)
@@ -104,8 +90,8 @@ def train(
             "parameters": parameters,
             "frames": frames,
             "recipe": options.recipe,
-            "lr": task.setup.rate,
-            "batch_size": task.setup.batch_size,
+            "lr": task.setup.choices.rate,
+            "batch_size": task.setup.choices.batch_size,
             "data": {use: dataset.fingerprint for use, dataset in datasets.items()},
             "stages": [source.name for source in task.sources],
         }

@@ -1,6 +1,7 @@
 """Every built-in network by name. Importing this module does not import torch; building a network does.
 
-A network maps float32 (batch, 3, frames, 32, 32) in 0-1 to one logit per video, (batch,).
+A network maps float32 (batch, 3, frames, 32, 32) in 0-1 to one logit per video, (batch,). One set of
+weights takes videos of every length.
 """
 
 from __future__ import annotations
@@ -27,10 +28,10 @@ class ModelSpec:
     build: Builder
     """Called with the number of frames, and whether to download the weights that it starts from."""
     recurrent: bool = False
-    any_length: bool = True
-    """Whether one set of weights takes videos of every length."""
     learning_rate: float = 3e-4
     """Adam's rate under the paper's recipe: one of the five that the paper searches."""
+    fast_rate: float | None = None
+    """The fast recipe's peak, if another. In a cell it goes with 1 / √(inputs to a unit)."""
     pretraining: str | None = None
     """The data behind the weights that it starts from."""
 
@@ -47,8 +48,12 @@ def _builder(target: str, *passed: str, **options: object) -> Builder:
     return build
 
 
-def _int(description: str, **options: object) -> ModelSpec:
-    return ModelSpec(description, _builder("int_circuit:InT", **options), recurrent=True)
+def _int(description: str, fast_rate: float = 3e-3, **options: object) -> ModelSpec:
+    return ModelSpec(description, _builder("int_circuit:InT", **options), recurrent=True, fast_rate=fast_rate)
+
+
+def _convgru(description: str, **options: object) -> ModelSpec:
+    return ModelSpec(description, _builder("convgru:ConvGRU", **options), recurrent=True, fast_rate=1.5e-3)
 
 
 def _video_resnets(name: str, title: str, description: str) -> dict[str, ModelSpec]:
@@ -83,7 +88,9 @@ def _timesformers(name: str, attention: str) -> dict[str, ModelSpec]:
 
 MODELS: dict[str, ModelSpec] = {
     "int": _int("InT circuit at the paper's size (32 channels, 7x7), read out at the goal"),
-    "int-small": _int("InT with 16 channels and 3x3 kernels; learns on a CPU", channels=16, kernel=3),
+    "int-small": _int(
+        "InT with 16 channels and 3x3 kernels; learns on a CPU", fast_rate=1e-2, channels=16, kernel=3
+    ),
     "int-paper-readout": _int("InT with the paper's read-out", readout="paper"),
     "int-no-attention": _int("InT without attention", lesion="attention"),
     "int-no-inhibition": _int("InT without inhibition", lesion="inhibition"),
@@ -92,12 +99,8 @@ MODELS: dict[str, ModelSpec] = {
     "int-no-mu": _int("InT without subtractive inhibition (mu = 0)", lesion="mu"),
     "int-no-kappa": _int("InT without multiplicative excitation (kappa = 0)", lesion="kappa"),
     "int-no-gamma": _int("InT without additive excitation (gamma = 0)", lesion="gamma"),
-    "convgru": ModelSpec("Convolutional GRU (64 channels, 7x7)", _builder("convgru:ConvGRU"), recurrent=True),
-    "convgru-paper-readout": ModelSpec(
-        "Convolutional GRU with the paper's read-out",
-        _builder("convgru:ConvGRU", readout="paper"),
-        recurrent=True,
-    ),
+    "convgru": _convgru("Convolutional GRU (64 channels, 7x7)"),
+    "convgru-paper-readout": _convgru("Convolutional GRU with the paper's read-out", readout="paper"),
     **_video_resnets("r3d", "R3D", "18-layer ResNet of 3D convolutions"),
     "r3d-no-stride": ModelSpec(
         "R3D at a quarter of the width that never downsamples", _builder("resnets:no_stride")

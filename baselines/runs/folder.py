@@ -45,6 +45,11 @@ class Run:
         return self.record["settings"]
 
     @property
+    def kind(self) -> str:
+        """The `kind` of the task that made it."""
+        return self.record["kind"]
+
+    @property
     def status(self) -> str:
         """One of "unfinished", "finished" and "diverged"."""
         return self.record["status"]
@@ -64,6 +69,17 @@ class Run:
             raise UserError(f"The run {self.folder} has no weights: {reason}.")
         return self.folder / BEST
 
+    def require_best(self) -> dict[str, float]:
+        """`best` of a run that has ended, or a message on what to try if it diverged."""
+        if self.status != "diverged" and self.best:
+            return self.best
+        kept = f"Its best weights, from step {self.best['step']:,}, are kept. " if self.best else ""
+        lower = f"an --lr below {self.settings['lr']:g}" if "lr" in self.settings else "a lower --lr"
+        raise UserError(
+            f"The run in {self.folder} diverged by step {self.record['step']:,}: its loss became non-finite "
+            f"or it kept collapsing. {kept}Try {lower}."
+        )
+
     def update(self, **entries: Any) -> None:
         """Change entries of the record, here and on disk."""
         self.record.update(entries)
@@ -80,7 +96,16 @@ def read_run(folder: PathLike) -> Run:
     path = Path(folder) / RECORD
     if not path.is_file():
         raise UserError(f"{folder} is not a run folder: it has no {RECORD}.")
-    return Run(Path(folder), read_record(path, FORMAT_VERSION, {"settings": dict, "status": str}))
+    record = read_record(path, FORMAT_VERSION, {"settings": dict, "status": str})
+    record.setdefault("kind", _kind_by_settings(record["settings"]))
+    return Run(Path(folder), record)
+
+
+def _kind_by_settings(settings: dict[str, Any]) -> str:
+    """Version 0.1.0 stored no kind. Each of its two tasks has settings that the other lacks."""
+    if {"architecture", "schedule"} <= settings.keys():
+        return "mo3tr"
+    return "classification" if {"recipe", "stages"} <= settings.keys() else "custom"
 
 
 def differences(before: Any, now: Any, name: str = "") -> list[str]:
@@ -112,7 +137,7 @@ def clear(folder: Path) -> None:
         (folder / name).unlink(missing_ok=True)
 
 
-def start_or_resume(folder: Path, settings: Mapping[str, Any], overwrite: bool) -> Run:
+def start_or_resume(folder: Path, kind: str, settings: Mapping[str, Any], overwrite: bool) -> Run:
     """The run in a reserved folder if it has these settings, or a new one."""
     settings = json.loads(json.dumps(settings))
     for leftover in folder.glob(".*.partial"):
@@ -129,5 +154,7 @@ def start_or_resume(folder: Path, settings: Mapping[str, Any], overwrite: bool) 
     versions = {"pathtracker": __version__, "python": platform.python_version()}
     versions |= {name: version(name) for name in ("torch", "torchvision", "numpy")}
     run = Run(folder, {})
-    run.update(format_version=FORMAT_VERSION, status="unfinished", settings=settings, versions=versions)
+    run.update(
+        format_version=FORMAT_VERSION, kind=kind, status="unfinished", settings=settings, versions=versions
+    )
     return run

@@ -34,10 +34,9 @@ def update_record(sweep: Sweep, **entries: Any) -> None:
 def refuse_changes(sweep: Sweep) -> None:
     """Stop if the folder holds data or runs that the sweep's file would now make differently."""
     advice = "Choose another --out, or pass --overwrite to make again whatever has changed."
-    for path in filter(lambda path: _resized(sweep, path), sweep.generated):
-        raise UserError(
-            f"{path} does not hold the {sweep.generated[path].count:,} videos asked for. {advice}"
-        )
+    for path, wanted in sweep.generated.items():
+        if _resized(sweep, path):
+            raise UserError(f"{path} does not hold the {wanted.count:,} videos asked for. {advice}")
     for job in sweep.jobs:
         if found := changes(job):
             raise UserError(f"{job.folder} was trained with other settings: {'; '.join(found)}. {advice}")
@@ -57,10 +56,11 @@ def prepare(sweep: Sweep, overwrite: bool, say: Callable[[str], None]) -> None:
         if not path.is_file() or (overwrite and _resized(sweep, path)):
             write_dataset(path, wanted.settings, wanted.count, wanted.split, overwrite=True)
             say(f"Generated {wanted.count:,} {wanted.split} videos of {wanted.settings.condition}")
-    for job in filter(changes, sweep.jobs if overwrite else []):
-        with reserve_for_training(job.folder):
-            clear(job.folder)
-        for scores in job.folder.glob("trials-*.csv"):
-            scores.unlink()
+    for job in sweep.jobs:
+        if overwrite and changes(job):
+            with reserve_for_training(job.folder):
+                clear(job.folder)
+            for scores in job.folder.glob("trials-*.csv"):
+                scores.unlink()
     refuse_changes(sweep)
     update_record(sweep, config=sweep.config.model_dump(exclude_none=True))

@@ -6,20 +6,18 @@ from functools import cache
 
 import torch
 
-from baselines.classification import fast_recipe
+from baselines.classification.networks import build_network
 from baselines.classification.options import Options, is_user_model
 from baselines.classification.speed import bfloat16_pays, videos_that_fit
-from baselines.classification.task import PAPER_BATCH_SIZE, PAPER_EPOCHS, PAPER_PATIENCE_EPOCHS
-from baselines.classification.training import build_network
+from baselines.classification.training import choose
 from baselines.classification.user_models import sample_input
 from baselines.sweeps.jobs import is_done, run_of
 from baselines.sweeps.plan import Job, Sweep
 from baselines.training.devices import choose_device
-from baselines.training.task import Budget
 from pathtracker.support.progress import Advance, no_progress
 
 VALIDATION_ALLOWANCE = 1.05
-_TIMED = {"cpu": (2, 16), "mps": (16, 32), "cuda": (PAPER_BATCH_SIZE, 32)}
+_TIMED = {"cpu": (2, 16), "mps": (16, 32), "cuda": (180, 32)}
 """The most videos and frames to time; the cost grows in step with both."""
 
 
@@ -51,19 +49,13 @@ def estimate(sweep: Sweep, device: str | None = None, advance: Advance = no_prog
 def _hours(job: Job, options: Options, device: torch.device) -> tuple[float, float]:
     run = run_of(job)
     record = run.record if run else {}
-    fast = options.recipe == "fast"
-    size = options.batch_size or (fast_recipe.batch_size(device.type) if fast else PAPER_BATCH_SIZE)
-    size = size if fast or options.batch_size else min(size, job.data.videos)
-    epoch = -(-job.data.videos // size)
-    if options.steps or options.minutes:
-        budget = Budget(options.steps, options.minutes)
-    else:
-        budget = fast_recipe.default_budget(device.type) if fast else Budget(steps=PAPER_EPOCHS * epoch)
+    choices = choose(options, job.data.videos, device)
+    size, budget = choices.batch_size, choices.budget
     if budget.minutes:
         hours = max(0.0, budget.minutes / 60 - record.get("seconds", 0) / 3600)
         return hours, hours
     most = budget.steps or 0
-    least = most if fast else min(most, (PAPER_PATIENCE_EPOCHS + 1) * epoch)
+    least = min(most, choices.earliest_stop or most)
     # A user's factory may serve one length only.
     timed = job.data.frames if is_user_model(job.model) else min(job.data.frames, _TIMED[device.type][1])
     frame = _seconds_per_frame(job.model, timed, device)

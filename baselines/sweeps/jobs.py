@@ -59,7 +59,7 @@ def is_done(job: Job) -> bool:
     return bool(run and run.best is None) or scores_file(job).is_file()
 
 
-def do(job: Job, device: str | None = None, listener: "Listener | None" = None) -> None:
+def run_job(job: Job, device: str | None = None, listener: "Listener | None" = None) -> None:
     """Start or resume the job, and see it to its end."""
     from baselines.observers.evaluation import evaluate
     from pathtracker.formats.trials import write_trials

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from baselines.sweeps.folder import prepare
-from baselines.sweeps.jobs import do, is_done
+from baselines.sweeps.jobs import is_done, run_job
 from baselines.sweeps.plan import Sweep
 from pathtracker.support.errors import UserError
 from pathtracker.support.locks import Busy
@@ -51,7 +51,7 @@ def run_sweep(
         say(f"[{number}/{len(sweep.jobs)}] {job.name}")
         try:
             with watch(job.name) as listener:
-                do(job, device, listener)
+                run_job(job, device, listener)
         except Busy:
             say("Another process has that one.")
         except UserError as error:

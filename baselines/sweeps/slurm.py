@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from baselines.sweeps.folder import sweep_record, update_record
-from baselines.sweeps.jobs import do, is_done
+from baselines.sweeps.jobs import is_done, run_job
 from baselines.sweeps.plan import Job, Sweep
 from pathtracker.support.errors import UserError
 from pathtracker.support.locks import Busy
@@ -31,7 +31,7 @@ class _Requeued(submitit.helpers.Checkpointable):
     def __call__(self, job: Job, device: str | None) -> str | None:
         """Why the job failed, if it did."""
         try:
-            do(job, device)
+            run_job(job, device)
         except Busy:
             return None
         except UserError as error:

@@ -99,9 +99,9 @@ class Learner:
 
     def restore(self, tensors: Mapping[str, Tensor]) -> None:
         """Take up copies of `tensors`."""
-        self.model.load_state_dict(under("model/", tensors))
+        self.model.load_state_dict(without_prefix("model/", tensors))
         states: dict[int, dict[str, Tensor]] = {}
-        for key, value in under("optimizer/", tensors).items():
+        for key, value in without_prefix("optimizer/", tensors).items():
             index, name = key.split("/")
             parameter = self._parameters[int(index)]
             # Fused optimisers need each moment laid out in memory as its parameter is.
@@ -110,6 +110,6 @@ class Learner:
         self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": states})
 
 
-def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+def without_prefix(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """The tensors whose names start with `prefix`, named without it."""
     return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}

@@ -54,7 +54,7 @@ def fit(
 
         def open_run() -> Run:
             stack.enter_context(reserve_for_training(folder))
-            run = start_or_resume(folder, settings, overwrite)
+            run = start_or_resume(folder, task.kind, settings, overwrite)
             if run.status == "unfinished":
                 run.update(hardware=hardware(device), processes=world.size)
                 if on_start:

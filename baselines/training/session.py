@@ -13,7 +13,7 @@ from baselines.runs.folder import BEST, LAST, RESUME, Run
 from baselines.runs.history import History, draw_curve
 from baselines.runs.weights import load_tensors, save_tensors
 from baselines.training.devices import World
-from baselines.training.learner import Learner, under
+from baselines.training.learner import Learner, without_prefix
 from baselines.training.task import Health, Task
 
 Listener = Callable[[dict[str, Any]], None]
@@ -65,7 +65,7 @@ class Session:
             tensors, note = load_tensors(run.folder / RESUME)
             learner.restore(tensors)
             task.restore(note["task"])
-            self.state, self._sound = State(**note["state"]), under("sound/", tensors)
+            self.state, self._sound = State(**note["state"]), without_prefix("sound/", tensors)
         else:
             self._keep_as_sound()
         # The file's own note, since a kill can leave it newer than the checkpoint.

@@ -31,6 +31,11 @@ class Budget:
         else:
             whole_number("steps", self.steps, 1, 10**9)
 
+    @classmethod
+    def given_or(cls, steps: int | None, minutes: float | None, default: "Budget") -> "Budget":
+        """The budget that a user asked for, if any."""
+        return default if steps is None and minutes is None else cls(steps, minutes)
+
     def progress(self, step: int, seconds: float) -> float:
         """The fraction used, from 0 to 1."""
         used = seconds / (60 * self.minutes) if self.minutes else step / (self.steps or 1)
@@ -65,6 +70,8 @@ class Health(Enum):
 class Task(ABC):
     """A problem to train on. Subclasses write the abstract methods and override the rest as needed."""
 
+    kind = "custom"
+    """Stored in run.json, where it tells what can be done with the weights."""
     metric = "accuracy"
     """The entry of `validate` that chooses the best weights; higher is better."""
     stage = 0

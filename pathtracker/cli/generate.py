@@ -9,6 +9,7 @@ import typer
 from pathtracker.cli.common import Overwrite, progress, suggest
 from pathtracker.stimuli.designs import design_names
 from pathtracker.stimuli.settings import PAPER_CONDITIONS, Settings
+from pathtracker.support.checks import only_given
 from pathtracker.support.errors import UserError
 
 
@@ -35,8 +36,7 @@ def command(
     overwrite: Overwrite = False,
 ) -> None:
     """Generate training, validation and test videos."""
-    given: dict[str, Any] = {"distractors": distractors, "frames": frames, "design": design}
-    given = {name: value for name, value in given.items() if value is not None}
+    given = only_given(distractors=distractors, frames=frames, design=design)
     if preset is None:
         settings = Settings(**given, speed=speed, seed=seed)
         folders = {out or Path("data", settings.name): settings}

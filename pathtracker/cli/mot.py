@@ -1,12 +1,13 @@
 """`pathtracker mot`: multi-object scenes, trackers and scores."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from pathtracker.cli.common import Overwrite, print_table, progress, suggest
 from pathtracker.cli.train import Device, Minutes, Seed, Steps, TensorBoard, watched
+from pathtracker.support.checks import only_given
 from pathtracker.support.errors import UserError
 from pathtracker.support.wording import counted
 
@@ -114,9 +115,7 @@ def train(
         )
     if not is_leader():
         return
-    record, best = run.record, run.best
-    if run.status == "diverged" or best is None:
-        raise UserError(f"The run in {run.folder} diverged by step {record['step']:,}. Try a lower --lr.")
+    record, best = run.record, run.require_best()
     print(
         f"The run in {run.folder} is finished: {record['step']:,} steps in "
         f"{record['seconds'] / 60:.1f} minutes ({record['hardware']}).\n"
@@ -156,16 +155,17 @@ def track(
     """Run SORT on detections, or a trained MO3TR on images."""
     from baselines.mot.tracking import Mo3tr, Sort, track_sequences
 
-    for_sort = _given(
+    for_sort = only_given(
         max_age=max_age, min_hits=min_hits, iou_threshold=iou_threshold, min_confidence=min_confidence
     )
-    for_mo3tr = _given(history=history, public=public and public.lower(), device=device)
+    for_mo3tr = only_given(history=history, public=public and public.lower(), device=device)
     is_sort = tracker.lower() == "sort"
     if not is_sort and not Path(tracker).is_dir():
         raise UserError(
             f"There is no tracker {tracker!r}. Give sort, or the folder of a run from `mot train`."
         )
-    for name in for_mo3tr if is_sort else for_sort:
+    if misplaced := list(for_mo3tr if is_sort else for_sort):
+        name = misplaced[0]
         raise UserError(f"--{name.replace('_', '-')} is an option of {'MO3TR' if is_sort else 'SORT'} only.")
     chosen = Sort(**for_sort) if is_sort else Mo3tr(tracker, **for_mo3tr)
     with progress("Tracking") as advance:
@@ -198,7 +198,3 @@ def score(
     if out:
         write_csv(table, out)
         print(f"Wrote {out}")
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}

@@ -9,7 +9,6 @@ from typing import Annotated, Any
 import typer
 
 from pathtracker.cli.common import Overwrite, print_table, progress, suggest
-from pathtracker.support.errors import UserError
 from pathtracker.support.progress import no_progress
 
 Steps = Annotated[int | None, typer.Option(help="Train for this many steps.")]
@@ -108,13 +107,7 @@ def command(
         )
     if not is_leader():
         return
-    record, best = run.record, run.best
-    if run.status == "diverged" or best is None:
-        kept = f"Its best weights, from step {best['step']:,}, are kept. " if best else ""
-        raise UserError(
-            f"The run in {run.folder} diverged by step {record['step']:,}: its loss became non-finite or it "
-            f"kept collapsing. {kept}Try an --lr below {run.settings['lr']:g}."
-        )
+    record, best = run.record, run.require_best()
     print_table(("trained on", "videos"), ((name, f"{count:,}") for name, count in record["seen"].items()))
     print(
         f"The run in {run.folder} is finished: {run.settings['recipe']} recipe, {record['step']:,} steps in "

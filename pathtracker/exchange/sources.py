@@ -32,16 +32,16 @@ def find_files(sources: Sequence[Path], split: str | None, out: Path) -> tuple[l
         for path in _search(source) if source.is_dir() else [source]:
             by_split[split_in(path.name) or _folder_split(path.parent)].append(path)
     names = ", ".join(map(str, sources[:3])) + (", ..." if len(sources) > 3 else "")
-    held = " and ".join(sorted(name or "unnamed" for name in by_split))
+    present = " and ".join(sorted(name or "unnamed" for name in by_split))
     if len(by_split) == 1 and (split is None or None in by_split):
         ((found, files),) = by_split.items()
         split = found or split or split_in(out.stem)
     else:
         split = split or split_in(out.stem)
         if split is None:
-            raise UserError(f"{names} holds {held} videos, which must not be mixed. Choose with --split.")
+            raise UserError(f"{names} holds {present} videos, which must not be mixed. Choose with --split.")
         if split not in by_split:
-            raise UserError(f"{names} holds no {split} videos, only {held} ones.")
+            raise UserError(f"{names} holds no {split} videos, only {present} ones.")
         files = by_split[split]
     # Shards that are named one by one are a deliberate choice; a gap in a folder is a failed download.
     named = set(sources)

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from typing import Any
 
 from pathtracker.support.errors import UserError
 
@@ -27,3 +28,8 @@ def refuse_newer_format(source: object, found: float, newest: int) -> None:
             f"{source} has a newer format ({found:g}) than this version reads ({newest}). "
             "Upgrade pathtracker."
         )
+
+
+def only_given(**options: Any) -> dict[str, Any]:
+    """The options that are not None."""
+    return {name: value for name, value in options.items() if value is not None}

@@ -7,7 +7,6 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -17,7 +16,7 @@ from pathtracker.formats.writer import write_dataset, write_videos
 from pathtracker.stimuli.designs import design_names
 from pathtracker.stimuli.generator import Videos, draw_scenes
 from pathtracker.stimuli.settings import Settings
-from pathtracker.support.checks import whole_number
+from pathtracker.support.checks import only_given, whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite
 from pathtracker.support.progress import Advance, no_progress, part_of
@@ -68,8 +67,8 @@ def init_study(
         raise UserError(
             "Your own datasets bring their design, distractors and frames; leave those options out."
         )
-    asked: dict[str, Any] = {"people": people, "trials": trials, "viewers": viewers, "design": design}
-    plan = replace(find_preset(preset), **{key: value for key, value in asked.items() if value is not None})
+    asked = only_given(people=people, trials=trials, viewers=viewers, design=design)
+    plan = replace(find_preset(preset), **asked)
     seed = secrets.randbelow(10**9) if seed is None else seed
     tests = _own_files(data, seed) or [
         _TestFile(f"test-{settings.condition}.h5", settings)

@@ -45,7 +45,7 @@ def track(
     for frame, images in enumerate(frames, 1):
         # In TF32 a video's tracks would vary with its batch.
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-            output = tracks.look(tracks.tensor(images))
+            output = tracks.run_network(tracks.tensor(images))
         scores, boxes = output.layers.logits[-1].sigmoid().cpu().numpy(), output.layers.boxes[-1].cpu()
         found = scores > THRESHOLD
         for b, rows in enumerate(public):

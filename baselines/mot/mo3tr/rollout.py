@@ -16,7 +16,7 @@ from baselines.mot.mo3tr.assignment import (
 )
 from baselines.mot.mo3tr.losses import Tally
 from baselines.mot.mo3tr.network import MO3TR, Guess, Output
-from baselines.mot.mo3tr.recipes import Recipe
+from baselines.mot.mo3tr.schedules import Schedule
 from baselines.mot.mo3tr.tracks import Flags, Indices, Tracks
 
 PATIENCE = 2  # frames in which a track may overlook its half-visible object before a new track may take it
@@ -27,29 +27,29 @@ class Rollout:
     """The network's own decisions start and continue the tracks, so its errors pile up as they do in use."""
 
     def __init__(
-        self, network: MO3TR, recipe: Recipe, clips: int, objects: int, rng: np.random.Generator
+        self, network: MO3TR, schedule: Schedule, clips: int, objects: int, rng: np.random.Generator
     ) -> None:
-        self.recipe, self.rng = recipe, rng
+        self.schedule, self.rng = schedule, rng
         # Augmentation 3: histories of random length.
         short = rng.integers(1, HISTORY, clips, endpoint=True)
-        self.tracks = Tracks(network, np.where(rng.random(clips) < recipe.shortened, short, HISTORY))
+        self.tracks = Tracks(network, np.where(rng.random(clips) < schedule.shortened, short, HISTORY))
         self.identity = np.zeros(0, np.int64)  # each track's object
         self.overlooked = np.zeros((clips, objects), np.int64)
 
     def step(self, frames: Tensor, truth: Truth, tally: Tally | None) -> None:
         """Track one more frame of each clip, and add its predictions and targets to `tally`."""
         tracks, objects = self.tracks, truth.present.shape[1]
-        output = tracks.look(frames)
+        output = tracks.run_network(frames)
         joined = torch.cat([output.layers.logits[..., None], output.layers.boxes], -1).detach().cpu()
         logits, boxes, slots = joined[..., 0], joined[..., 1:], output.slots
 
         # A track query is bound to its identity; only the objects that are left go to the initiation queries.
         bound = np.full((len(frames), slots), BACKGROUND)
         bound[tracks.scene, tracks.slot] = self.identity
-        findable = truth.present & (truth.visibility > 0) if self.recipe.calibrated else truth.present
+        findable = truth.present & (truth.visibility > 0) if self.schedule.calibrated else truth.present
         initiations = Guess(logits[:, :, slots:], boxes[:, :, slots:])
         matched = match_initiations(
-            initiations, truth, findable & ~claimed(bound, objects), self.recipe.focal_alpha
+            initiations, truth, findable & ~claimed(bound, objects), self.schedule.focal_alpha
         )
         identity = np.concatenate([np.broadcast_to(bound, (len(matched), *bound.shape)), matched], -1)
 
@@ -62,7 +62,7 @@ class Rollout:
         real[tracks.scene, tracks.slot] = True
         if tally is not None:
             positive = has_object.copy()
-            if self.recipe.calibrated:
+            if self.schedule.calibrated:
                 positive[..., :slots] = on_target[..., :slots]
             self._count(
                 tally, output.layers, np.broadcast_to(real, positive.shape), positive, has_object, true_boxes
@@ -109,14 +109,14 @@ class Rollout:
         identity[np.take_along_axis(self.overlooked, identity, 1) >= PATIENCE] = BACKGROUND
 
     def _augment(self, output: Output, found: Flags, identity: Indices, real: Flags) -> tuple[Output, Flags]:
-        recipe, rng, slots = self.recipe, self.rng, output.slots
+        schedule, rng, slots = self.schedule, self.rng, output.slots
         # Augmentation 1: embeddings dropped at random.
-        kept = found & (rng.random(found.shape) >= recipe.drop)
+        kept = found & (rng.random(found.shape) >= schedule.drop)
 
         # Augmentation 2: a background embedding starts a false track, or spoils a slot of a true one.
         clips, queries = found.shape
         false = rng.integers(slots, queries, (clips,))
-        chosen = (rng.random(clips) < recipe.false_positives) & (
+        chosen = (rng.random(clips) < schedule.false_positives) & (
             identity[np.arange(clips), false] == BACKGROUND
         )
         as_track = rng.random(clips) < 0.5

@@ -14,8 +14,8 @@ from baselines.mot.mo3tr.clips import Source, stack
 from baselines.mot.mo3tr.inference import track
 from baselines.mot.mo3tr.losses import Tally
 from baselines.mot.mo3tr.network import MO3TR
-from baselines.mot.mo3tr.recipes import Recipe
 from baselines.mot.mo3tr.rollout import Rollout
+from baselines.mot.mo3tr.schedules import Schedule
 from baselines.mot.rows import Rows
 from baselines.training.task import Batch, Draw, Health, Task
 
@@ -26,21 +26,22 @@ WARM_UP = 100  # steps
 class TrackingTask(Task):
     """Stage 1 teaches detection on single frames. Stage 2 engages the temporal transformer, on clips."""
 
+    kind = "mo3tr"
     metric = "IDF1"
     clip_norm = 0.1
 
-    def __init__(self, source: Source, recipe: Recipe) -> None:
-        self.source, self.recipe = source, recipe
-        self.stage = DETECTION if recipe.detection_share else TRACKING
-        self.future = min(recipe.future, source.longest)
-        self.rollout = min(recipe.rollout, source.longest - self.future)
-        self.windows = min(recipe.windows, (source.longest - self.rollout) // self.future)
+    def __init__(self, source: Source, schedule: Schedule) -> None:
+        self.source, self.schedule = source, schedule
+        self.stage = DETECTION if schedule.detection_share else TRACKING
+        self.future = min(schedule.future, source.longest)
+        self.rollout = min(schedule.rollout, source.longest - self.future)
+        self.windows = min(schedule.windows, (source.longest - self.rollout) // self.future)
         self._carried: dict[tuple[int, ...], Rollout] = {}
         self._drawing = threading.Lock()
         self._clips = lru_cache(2)(self._draw_clips)
 
     def batch_size(self, stage: int) -> int:
-        return self.recipe.detection_batch_size if stage == DETECTION else self.recipe.batch_size
+        return self.schedule.detection_batch_size if stage == DETECTION else self.schedule.batch_size
 
     def batch(self, draw: Draw) -> Batch:
         """The next frames of a set of clips that lasts for `windows` steps."""
@@ -73,9 +74,9 @@ class TrackingTask(Task):
         clips, frames, objects = batch["present"].shape
         # After a resume there is nothing to carry, and the clips are tracked from where they are.
         rollout = self._carried.pop((block, window, first, clips), None) or Rollout(
-            model, self.recipe, clips, objects, np.random.default_rng([seed, block, window, first, 2])
+            model, self.schedule, clips, objects, np.random.default_rng([seed, block, window, first, 2])
         )
-        tally = Tally(self.recipe.focal_alpha)
+        tally = Tally(self.schedule.focal_alpha)
         for t in range(frames):
             scored = t >= frames - self.future
             with torch.set_grad_enabled(scored):
@@ -93,21 +94,24 @@ class TrackingTask(Task):
                 "params": [p for name, p in model.named_parameters() if (".backbone." in name) == backbone],
                 "lr": lr,
             }
-            for backbone, lr in ((False, self.recipe.lr), (True, self.recipe.lr * self.recipe.backbone_share))
+            for backbone, lr in (
+                (False, self.schedule.lr),
+                (True, self.schedule.lr * self.schedule.backbone_share),
+            )
         ]
         return torch.optim.AdamW(groups, weight_decay=1e-4, fused=True)
 
     def rate(self, step: int, progress: float) -> float:
-        if self.recipe.schedule == "linear":
+        if self.schedule.schedule == "linear":
             return min(1, (step + 1) / WARM_UP, (1 - progress) / 0.8)
-        share = self.recipe.detection_share
+        share = self.schedule.detection_share
         within = progress / share if self.stage == DETECTION else (progress - share) / (1 - share)
         if within < 0.3:
             return 1.0
         return 0.1 if within < 0.4 else 0.01
 
     def review(self, means: dict[str, float], steps: int, progress: float) -> Health:
-        if progress >= self.recipe.detection_share:
+        if progress >= self.schedule.detection_share:
             self.stage = TRACKING
         return Health.SOUND
 
@@ -115,7 +119,7 @@ class TrackingTask(Task):
         return "detection" if stage == DETECTION else "tracking"
 
     def validation_due(self, steps_since: int) -> bool:
-        return steps_since >= self.recipe.validate_every
+        return steps_since >= self.schedule.validate_every
 
     def validate(self, model: nn.Module) -> dict[str, float]:
         assert isinstance(model, MO3TR)

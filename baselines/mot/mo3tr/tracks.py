@@ -32,7 +32,7 @@ class Tracks:
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.device, non_blocking=True)
 
-    def look(self, frames: Tensor) -> Output:
+    def run_network(self, frames: Tensor) -> Output:
         """Run the network on one uint8 frame of each video."""
         history = History(self.embeddings, self.boxes, self.tensor(self.filled))
         slots = int(self.slot.max(initial=-1)) + 1

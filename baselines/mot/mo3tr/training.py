@@ -11,7 +11,7 @@ from baselines.mot.mo3tr.architecture import SIZES, Architecture
 from baselines.mot.mo3tr.clips import Folders, FreshScenes, Source
 from baselines.mot.mo3tr.detr import load_detr
 from baselines.mot.mo3tr.network import MO3TR
-from baselines.mot.mo3tr.recipes import RECIPES
+from baselines.mot.mo3tr.schedules import SCHEDULES
 from baselines.mot.mo3tr.task import TrackingTask
 from baselines.mot.scenes import SceneSettings
 from baselines.mot.sequences import find_sequences
@@ -21,6 +21,7 @@ from baselines.training.devices import choose_device
 from baselines.training.loop import fit
 from baselines.training.session import Listener
 from baselines.training.task import Budget
+from pathtracker.support.checks import only_given
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 
@@ -60,13 +61,13 @@ def train_mo3tr(
     ):
         if value is not None and not least <= value < math.inf:
             raise UserError(f"--{name} must be at least {least}, not {value}.")
-    recipe = replace(RECIPES[size], **_given(lr=lr, batch_size=batch_size))
+    schedule = replace(SCHEDULES[size], **only_given(lr=lr, batch_size=batch_size))
     if batch_size:
-        ratio = RECIPES[size].detection_batch_size // RECIPES[size].batch_size
-        recipe = replace(recipe, detection_batch_size=ratio * batch_size)
-    budget = Budget(recipe.steps if steps is None and minutes is None else steps, minutes)
+        ratio = SCHEDULES[size].detection_batch_size // SCHEDULES[size].batch_size
+        schedule = replace(schedule, detection_batch_size=ratio * batch_size)
+    budget = Budget.given_or(steps, minutes, Budget(schedule.steps))
 
-    architecture = replace(SIZES[size], **_given(piq=piq, image_size=image_size))
+    architecture = replace(SIZES[size], **only_given(piq=piq, image_size=image_size))
     source: Source
     if data is not None:
         source, described = _folders(data, val, architecture.image_size)
@@ -85,13 +86,13 @@ def train_mo3tr(
     settings = {
         "model": f"mo3tr-{size}",
         "architecture": asdict(architecture),
-        "schedule": asdict(recipe),
+        "schedule": asdict(schedule),
         "pretrained": pretrained,
         **described,
     }
     return fit(
         network,
-        TrackingTask(source, recipe),
+        TrackingTask(source, schedule),
         out,
         budget,
         settings=settings,
@@ -106,15 +107,11 @@ def train_mo3tr(
 def load_mo3tr(folder: PathLike, device: str | torch.device | None = None) -> MO3TR:
     """A run's best weights, ready to track."""
     run = read_run(folder)
-    if not str(run.settings.get("model")).startswith("mo3tr"):
+    if run.kind != TrackingTask.kind:
         raise UserError(f"{folder} is a run of {run.settings.get('model')}, not of `pathtracker mot train`.")
     network = MO3TR(Architecture(**run.settings["architecture"]))
     load_weights(network, run.best_weights())
     return network.to(choose_device(device)).eval()
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
 
 
 def _folders(data: PathLike, val: PathLike | None, image_size: int) -> tuple[Folders, dict[str, Any]]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from baselines.classification.data import FixedVideos, FreshVideos, fresh_split, open_splits, under_symmetry
+from baselines.classification.data import FixedVideos, FreshVideos, apply_symmetry, fresh_split, open_splits
 from baselines.classification.logits import as_input
 from baselines.training.devices import World
 from baselines.training.task import Draw
@@ -48,7 +48,7 @@ def test_fresh_videos_are_the_generators_across_blocks_and_processes():
 
 def test_the_symmetries_are_the_squares_eight():
     video = generate(Settings(3, 8), 1).videos[0]
-    shown = under_symmetry(torch.from_numpy(np.stack([video] * 8)), torch.arange(8)).numpy()
+    shown = apply_symmetry(torch.from_numpy(np.stack([video] * 8)), torch.arange(8)).numpy()
     expected = {video_id(np.rot90(side, k, (1, 2))) for side in (video, video[:, ::-1]) for k in range(4)}
     assert {video_id(one) for one in shown} == expected and len(expected) == 8
 

@@ -26,7 +26,7 @@ def small(**changes):
 
 def advance(tracks, keep=(), start=0):
     """One frame in which the tracks with the ids in `keep` are found, and `start` new ones."""
-    output = tracks.look(torch.from_numpy(FRAMES[:1]))
+    output = tracks.run_network(torch.from_numpy(FRAMES[:1]))
     found = np.zeros(output.embeddings.shape[:2], bool)
     found[0, tracks.slot] = np.isin(tracks.ids, keep)
     found[0, output.slots : output.slots + start] = True
@@ -77,8 +77,8 @@ def test_a_videos_result_does_not_depend_on_its_batch(anchored):
     for starts in ([2], [5, 2, 0]):
         tracks = Tracks(network, np.full(len(starts), HISTORY))
         frames = torch.from_numpy(FRAMES[[0] if len(starts) == 1 else [1, 0, 2]])
-        tracks.append(tracks.look(frames), np.arange(16) < np.array(starts)[:, None])
-        output = tracks.look(frames)
+        tracks.append(tracks.run_network(frames), np.arange(16) < np.array(starts)[:, None])
+        output = tracks.run_network(frames)
         own = output.layers.logits[-1, starts.index(2)]
         logits.append(torch.cat([own[:2], own[output.slots :]]))
     torch.testing.assert_close(*logits)
@@ -149,7 +149,7 @@ def test_the_papers_size_gives_detrs_detections_on_a_first_frame():
     theirs = detr(**processor(image, return_tensors="pt"))
     person = theirs.logits[0].softmax(-1)[:, detr.config.label2id["person"]]
 
-    ours = Tracks(network, np.array([HISTORY])).look(torch.from_numpy(image[None])).layers
+    ours = Tracks(network, np.array([HISTORY])).run_network(torch.from_numpy(image[None])).layers
     torch.testing.assert_close(ours.logits[-1, 0].sigmoid(), person, atol=1e-3, rtol=0)
     torch.testing.assert_close(ours.boxes[-1], theirs.pred_boxes, atol=1e-3, rtol=0)
     (rows,) = track(network, [image[None]], [(256, 224)])

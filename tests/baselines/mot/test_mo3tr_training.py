@@ -22,14 +22,14 @@ from baselines.mot.mo3tr.assignment import Truth, match_initiations, rebind
 from baselines.mot.mo3tr.clips import Folders, FreshScenes, stack
 from baselines.mot.mo3tr.losses import Tally
 from baselines.mot.mo3tr.network import MO3TR, Guess
-from baselines.mot.mo3tr.recipes import RECIPES
 from baselines.mot.mo3tr.rollout import Rollout
+from baselines.mot.mo3tr.schedules import SCHEDULES
 from baselines.mot.mo3tr.task import DETECTION, TRACKING, TrackingTask, idf1
 from baselines.training.task import Draw
 from pathtracker import Settings, generate, write_dataset
 
 A, B, C = ([x, 0.125, 0.125, 0.125] for x in (0.125, 0.375, 0.875))  # at the first row of reference boxes
-PLAIN = replace(RECIPES["paper"], drop=0, false_positives=0)
+PLAIN = replace(SCHEDULES["paper"], drop=0, false_positives=0)
 BLACK = torch.zeros(1, 64, 64, 3, dtype=torch.uint8)
 
 
@@ -46,8 +46,8 @@ def network(score=0.0, **changes):
     return model
 
 
-def task_of(recipe, stage=TRACKING, **changes):
-    task = TrackingTask(FreshScenes(SceneSettings()), replace(RECIPES[recipe], batch_size=2, **changes))
+def task_of(schedule, stage=TRACKING, **changes):
+    task = TrackingTask(FreshScenes(SceneSettings()), replace(SCHEDULES[schedule], batch_size=2, **changes))
     task.stage = stage
     return task
 
@@ -57,11 +57,11 @@ def batch_of(task, step=0):
 
 
 @pytest.mark.parametrize("piq", [True, False])
-@pytest.mark.parametrize(("recipe", "anchored"), [("small", True), ("paper", False)])
-def test_the_temporal_transformer_gets_gradient_in_stage_2_only(recipe, anchored, piq):
+@pytest.mark.parametrize(("schedule", "anchored"), [("small", True), ("paper", False)])
+def test_the_temporal_transformer_gets_gradient_in_stage_2_only(schedule, anchored, piq):
     model = network(3, anchored=anchored, piq=piq)
     for stage in (DETECTION, TRACKING):
-        task = task_of(recipe, stage, detection_batch_size=2, rollout=3, future=2, windows=1)
+        task = task_of(schedule, stage, detection_batch_size=2, rollout=3, future=2, windows=1)
         task.loss(model, batch_of(task))[0].backward()
         reached = [p.grad is not None and bool(p.grad.any()) for p in model.temporal.layers.parameters()]
         assert set(reached) == {stage == TRACKING}
@@ -220,7 +220,7 @@ def test_the_papers_size_takes_both_stages_through_the_command(cli, tmp_path, mo
         SIZES, "paper", replace(SIZES["paper"], encoder_layers=1, decoder_layers=1, queries=8)
     )
     monkeypatch.setattr(TrackingTask, "review_every", 1)
-    monkeypatch.setitem(RECIPES, "paper", replace(RECIPES["paper"], detection_share=0.5))
+    monkeypatch.setitem(SCHEDULES, "paper", replace(SCHEDULES["paper"], detection_share=0.5))
     cli("mot", "generate", "--out", tmp_path / "data", "--sequences", 2, "--frames", 2)
     options = ("--data", tmp_path / "data", "--image-size", 32, "--steps", 2, "--batch-size", 1)
     result = cli("mot", "train", "--size", "paper", "--no-pretrained", *options, "--out", tmp_path / "run")

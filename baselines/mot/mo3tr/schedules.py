@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Schedule:
     """The defaults are the paper's, or its authors' where the paper is silent."""
 
     steps: int = 400_000
@@ -25,9 +25,9 @@ class Recipe:
     validate_every: int = 2_000
 
 
-RECIPES = {
-    "paper": Recipe(),
-    "small": Recipe(
+SCHEDULES = {
+    "paper": Schedule(),
+    "small": Schedule(
         steps=2_000,
         lr=2e-3,
         backbone_share=1.0,
