@@ -1,4 +1,4 @@
-from .classification.observer import load_run as load_run
+from .classification.networks import load_run as load_run
 from .classification.training import train as train
 from .observers.evaluation import evaluate as evaluate
 from .runs.folder import read_run as read_run

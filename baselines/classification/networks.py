@@ -4,8 +4,15 @@ import torch
 from torch import nn
 
 from baselines.classification.options import is_user_model
+from baselines.classification.task import Classification
 from baselines.classification.user_models import build_user_model, probe
 from baselines.models import build_model
+from baselines.runs.folder import read_run
+from baselines.runs.shipped import find_run
+from baselines.runs.weights import load_weights
+from baselines.training.devices import choose_device
+from pathtracker.support.errors import UserError
+from pathtracker.support.files import PathLike
 
 
 def build_network(name: str, frames: int, device: torch.device, pretrained: bool = False) -> nn.Module:
@@ -15,3 +22,19 @@ def build_network(name: str, frames: int, device: torch.device, pretrained: bool
     model = build_user_model(name, frames).to(device)
     probe(model, name, frames, device)
     return model
+
+
+def load_run(run: PathLike, device: str | torch.device | None = "cpu", model: str | None = None) -> nn.Module:
+    """The best weights of a run folder or shipped name, as a network in eval mode.
+
+    A user's network is imported only if `model` names it, as `mymodule:factory`.
+    """
+    found = find_run(run) or read_run(run)
+    if found.kind != Classification.kind:
+        raise UserError(f"{run} is a {found.kind} run, not one of `pathtracker train`.")
+    trained = str(found.settings.get("model"))
+    if is_user_model(trained) and model is None:
+        raise UserError(f"{run} needs your network {trained}, and a run folder never causes an import.")
+    network = build_network(model or trained, found.settings.get("frames", 0), choose_device(device))
+    load_weights(network, found.best_weights())
+    return network.eval()

@@ -1,9 +1,9 @@
-"""Trained networks as scorers: in float32, and with scores that do not depend on the batch."""
+"""Trained networks as observers: in float32, and with scores that do not depend on the batch."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,69 +13,106 @@ from baselines.classification.logits import Logits, videos_at_once
 from baselines.classification.networks import build_network
 from baselines.classification.options import is_user_model
 from baselines.models.recurrent import RecurrentNetwork
-from baselines.observers.registry import Scorer, find_run
-from baselines.runs.folder import Run, read_run
+from baselines.observers.protocol import Observer, Shown
+from baselines.observers.trained import TrainedObserver
+from baselines.runs.folder import BEST, LAST, Run, is_run, read_run
 from baselines.runs.weights import load_weights
 from baselines.training.devices import choose_device
 from pathtracker.formats.dataset import Dataset
 from pathtracker.stimuli.render import Pixels
 from pathtracker.support.errors import UserError
-from pathtracker.support.files import PathLike
 
 TOLERANCE = 2e-5
 """How far a score may move with the batch around it: well inside the 1e-4 that tables promise."""
 FRAMES_WORTH_COMPILING = 50_000
 
 
-def load_run(run: PathLike, device: str | torch.device | None = "cpu", model: str | None = None) -> nn.Module:
-    """The best weights of a run folder or shipped name, as a network in eval mode.
+class Network(Observer):
+    """A network by its name, with the weights in a file or else those that it is built with."""
 
-    A user's network is imported only if `model` names it, as `mymodule:factory`.
-    """
-    found = find_run(run) or read_run(run)
-    trained = str(found.settings.get("model"))
-    if is_user_model(trained) and model is None:
-        raise UserError(f"{run} needs your network {trained}, and a run folder never causes an import.")
-    network = build_network(model or trained, found.settings.get("frames", 0), choose_device(device))
-    load_weights(network, found.best_weights())
-    return network.eval()
+    def __init__(self, model: str, weights: Path | None, device: str | None) -> None:
+        self.name = f"{model}-{weights.stem}" if weights else model
+        self.model, self._weights, self._device = model, weights, choose_device(device)
+        self._built: dict[int, nn.Module] = {}
+        self._logits: dict[int, Logits] = {}  # By the videos' length.
 
-
-def network_scorers(
-    name: str, weights: Path | None, run: Run | None, device_name: str | None
-) -> Callable[[Dataset], Scorer]:
-    """Gives the scorer for a dataset, building the network once for each length that needs its own."""
-    device = choose_device(device_name)
-
-    @cache
-    def network(frames: int) -> nn.Module:
-        model = build_network(name, frames, device)
-        if weights is not None:
-            load_weights(model, weights)
-        elif _differ(model, build_network(name, frames, device)):
-            raise UserError(f"{name} starts with random weights. Pass the trained ones as --weights FILE.")
-        return model.eval()
-
-    def scorer_for(dataset: Dataset) -> Scorer:
-        # Ours keep the shape that they were trained with. A user's factory is told the truth.
-        frames = run.settings["frames"] if run and not is_user_model(name) else dataset.frames
-        try:
-            model = network(frames)
-        except UserError as error:
-            if run and run.settings["frames"] != frames:
-                trained = (
-                    f"It was trained on {run.settings['frames']} frames, and {dataset.path} has {frames}."
-                )
-                raise UserError(f"{error} {trained}") from error
-            raise
-        if isinstance(model, RecurrentNetwork) and len(dataset) * dataset.frames > FRAMES_WORTH_COMPILING:
-            model.accelerate()
-        logits = Logits(model, device, videos_at_once(dataset.frames, device))
-        if is_user_model(name) and _depends_on_batch(logits, name, dataset.read(slice(8))):
+    def check(self, dataset: Dataset, built_for: int | None = None) -> None:
+        """Build the network for these videos, or for `built_for` frames, and try it on a few."""
+        network = self._build(built_for or dataset.frames)
+        if isinstance(network, RecurrentNetwork) and len(dataset) * dataset.frames > FRAMES_WORTH_COMPILING:
+            network.accelerate()
+        at_once = videos_at_once(dataset.frames, self._device)
+        logits = self._logits.setdefault(dataset.frames, Logits(network, self._device, at_once))
+        if is_user_model(self.model) and _depends_on_batch(logits, self.model, dataset.read(slice(8))):
             logits.at_once = 1
-        return lambda videos: _probabilities(logits, videos)
 
-    return scorer_for
+    def answer(self, shown: Shown) -> np.ndarray:
+        scores = _probabilities(self._logits[shown.videos.shape[1]], shown.videos)
+        if np.isnan(scores).any():
+            raise UserError(f"{self.model}'s scores are NaN. Check its weights for non-finite values.")
+        return scores
+
+    def columns(self, dataset: Dataset) -> dict[str, Any]:
+        return {"model": self.model}
+
+    def _build(self, frames: int) -> nn.Module:
+        if frames not in self._built:
+            network = build_network(self.model, frames, self._device)
+            if self._weights is not None:
+                load_weights(network, self._weights)
+            elif _differ(network, build_network(self.model, frames, self._device)):
+                raise UserError(
+                    f"{self.model} starts with random weights. Pass the trained ones as --weights FILE."
+                )
+            self._built[frames] = network.eval()
+        return self._built[frames]
+
+
+class RunNetwork(TrainedObserver):
+    """The network of a run of `train`. A user's is imported only if they name it, as `model`."""
+
+    def __init__(self, run: Run, device: str | None, model: str | None = None, last: bool = False) -> None:
+        super().__init__(run)
+        trained = str(run.settings.get("model"))
+        if model is None and is_user_model(trained):
+            raise UserError(
+                f"{run.folder} was trained with {trained}, and a run folder never causes an import. If you "
+                f"trust that module, name it: pathtracker evaluate {trained} DATA --weights {run.folder}"
+            )
+        model = model or trained
+        # Lesions share their parameters' names, so the weights alone would load into the wrong network.
+        if model != trained and not (is_user_model(model) and is_user_model(trained)):
+            raise UserError(f"{run.folder} holds the weights of {trained}, not of {model}.")
+        if last:
+            self.name += "-last"
+        self._network = Network(model, run.folder / LAST if last else run.best_weights(), device)
+
+    def check(self, dataset: Dataset) -> None:
+        super().check(dataset)
+        trained_frames = self.run.settings["frames"]
+        # A built-in network must have the shape of its weights, and then takes any length. A user's factory
+        # is called with the length of the videos to be scored.
+        built_for = dataset.frames if is_user_model(self._network.model) else trained_frames
+        try:
+            self._network.check(dataset, built_for)
+        except UserError as error:
+            if built_for == trained_frames:
+                raise
+            lengths = f"It was trained on {trained_frames} frames, and {dataset.path} has {dataset.frames}."
+            raise UserError(f"{error} {lengths}") from error
+
+    def answer(self, shown: Shown) -> np.ndarray:
+        return self._network.answer(shown)
+
+
+def named_network(model: str, weights: Path | None, device: str | None) -> Observer:
+    """`weights` is a run's folder, one of a run's files, or any other file of weights."""
+    if weights is not None and weights.is_dir():
+        return RunNetwork(read_run(weights), device, model)
+    # Other tools write a run.json too; ours sits beside weights under our own names.
+    if weights is not None and weights.name in (BEST, LAST) and is_run(weights.parent):
+        return RunNetwork(read_run(weights.parent), device, model, last=weights.name == LAST)
+    return Network(model, weights, device)
 
 
 def _differ(one: nn.Module, other: nn.Module) -> bool:

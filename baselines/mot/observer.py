@@ -1,11 +1,9 @@
 """A trained MO3TR as an observer of PathTracker videos."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-import torch
 
 from baselines.mot.mo3tr.inference import track
 from baselines.mot.mo3tr.network import MO3TR
@@ -13,18 +11,26 @@ from baselines.mot.mo3tr.training import load_mo3tr
 from baselines.mot.rows import Rows
 from baselines.mot.scenes import paint
 from baselines.mot.tracking import PIXELS_AT_ONCE
+from baselines.observers.protocol import Shown
+from baselines.observers.trained import TrainedObserver
+from baselines.runs.folder import Run
 from baselines.trackers.pixels import Sighting, sightings
 from pathtracker.stimuli.settings import SIZE
 
 QUERIES = 32  # predicted initiation queries; the paper's videos have up to 27 dots
 
 
-def load_scorer(run_folder: Path, device: torch.device) -> Callable[[np.ndarray], np.ndarray]:
-    """A function from uint8 videos (N, T, 32, 32, 3) to the run's answers (N,), each 0 or 1."""
-    network = load_mo3tr(run_folder, device)
-    if network.size.piq:
-        network.size = replace(network.size, queries=max(QUERIES, network.size.queries))
-    return lambda videos: answer(network, videos)
+class Mo3trObserver(TrainedObserver):
+    """Its answers are 0 or 1."""
+
+    def __init__(self, run: Run, device: str | None) -> None:
+        super().__init__(run)
+        self._network = network = load_mo3tr(run.folder, device)
+        if network.size.piq:
+            network.size = replace(network.size, queries=max(QUERIES, network.size.queries))
+
+    def answer(self, shown: Shown) -> np.ndarray:
+        return answer(self._network, shown.videos)
 
 
 def answer(network: MO3TR, videos: np.ndarray) -> np.ndarray:

@@ -1,1 +1,6 @@
 """Everything that answers the PathTracker question, behind one protocol and one registry."""
+
+import lazy_loader
+
+# The names are in __init__.pyi. Each loads on first use, so that importing the package costs nothing.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

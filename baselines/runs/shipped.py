@@ -14,6 +14,14 @@ def shipped_runs() -> dict[str, Path]:
     return {folder.name: folder for folder in sorted(FOLDER.glob("*")) if is_run(folder)}
 
 
+def find_run(name: PathLike) -> Run | None:
+    """The run in a folder, or else the shipped one of that name."""
+    if is_run(name):
+        return read_run(name)
+    shipped = shipped_runs().get(str(name))
+    return read_run(shipped) if shipped else None
+
+
 def export_run(run: PathLike, out: PathLike, half: bool = True, overwrite: bool = False) -> Run:
     """Copy a run's record and best weights to a small folder that `evaluate` takes like the run.
 

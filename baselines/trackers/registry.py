@@ -1,27 +1,33 @@
 """Every built-in tracker by name."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    import numpy as np
+import numpy as np
+
+from baselines.observers.protocol import Observer, Shown
 
 
-@dataclass(frozen=True)
-class Tracker:
+@dataclass
+class Tracker(Observer):
     """Call it with uint8 videos (N, T, 32, 32, 3) to get each one's probability of "yes", (N,)."""
 
+    name: str
     description: str
     module: str
+    """Holds `score_videos`. It is imported on first use, as numba takes a while."""
 
     def __call__(self, videos: np.ndarray) -> np.ndarray:
         return import_module(f"{__package__}.{self.module}").score_videos(videos)
 
+    def answer(self, shown: Shown) -> np.ndarray:
+        return self(shown.videos)
+
 
 TRACKERS = {
-    "sort": Tracker("SORT on the lit pixels, read by track id; answers 0 or 1", "sort_observer"),
-    "kalman": Tracker("Multiple-hypothesis tracker with a calibrated probability", "kalman"),
+    tracker.name: tracker
+    for tracker in (
+        Tracker("sort", "SORT on the lit pixels, read by track id; answers 0 or 1", "sort_observer"),
+        Tracker("kalman", "Multiple-hypothesis tracker with a calibrated probability", "kalman"),
+    )
 }

@@ -8,6 +8,7 @@ import typer
 from pathtracker.cli.common import Overwrite, print_table, progress, suggest
 from pathtracker.cli.train import Device
 from pathtracker.support.errors import UserError
+from pathtracker.support.wording import counted
 
 
 def command(
@@ -25,7 +26,7 @@ def command(
 ) -> None:
     """Score a model on every video, and write its answers as a trial table."""
     from baselines.classification.options import file_name
-    from baselines.observers.evaluation import answers
+    from baselines.observers.evaluation import evaluate
     from baselines.observers.registry import find_observer
     from pathtracker.formats.trials import write_trials
     from pathtracker.support.files import refuse_overwrite
@@ -37,14 +38,16 @@ def command(
         raise UserError(f"--out names the trial table to write, such as trials.csv; not {out}.")
     refuse_overwrite(out, overwrite)
     with progress(f"Evaluating {observer.name}") as advance:
-        table = answers(observer, data, name, advance)
+        table = evaluate(observer, data, name=name, advance=advance)
     write_trials(table, out, overwrite)
 
     rows = []
-    for condition, correct in table.groupby("condition", sort=False)["correct"]:
+    for condition, correct in table.dropna(subset="correct").groupby("condition", sort=False)["correct"]:
         low, high = wilson(correct.sum(), len(correct))
         rows.append((condition, f"{len(correct):,}", f"{correct.mean():.1%}", f"{low:.1%} to {high:.1%}"))
     print_table(("condition", "videos", "accuracy", "95% interval"), rows)
-    recipe = f" ({observer.columns['recipe']} recipe)" if observer.columns.get("recipe") else ""
+    if unanswered := int(table["correct"].isna().sum()):
+        print(f"It left {counted(unanswered, 'video')} unanswered, which these accuracies leave out.")
+    recipe = f" ({table['recipe'].iloc[0]} recipe)" if "recipe" in table else ""
     print(f"Wrote {len(table):,} trials of {name or observer.name}{recipe} to {out}")
     suggest("analyze", out, "--out", "report")

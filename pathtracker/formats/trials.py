@@ -32,16 +32,19 @@ def trial_table(
     scores: ArrayLike | None = None,
     responses: ArrayLike | None = None,
     kind: str = "model",
+    may_skip: bool = False,
     **columns: Any,
 ) -> pd.DataFrame:
     """One observer's answers to every video of `dataset`, in its order.
 
     `scores` are probabilities of "yes"; without `responses`, a score above 0.5 is a "yes". Further
-    `columns` are one value or one per video; those that are None are left out.
+    `columns` are one value or one per video; those that are None are left out. With `may_skip`, NaN is a
+    missing response; otherwise it is a mistake.
     """
     if scores is not None:
-        scores = _one_per_video(scores, len(dataset), f"{observer}'s scores")
-        responses = scores > 0.5 if responses is None else responses
+        scores = _one_per_video(scores, len(dataset), f"{observer}'s scores", may_skip)
+        if responses is None:
+            responses = np.where(np.isnan(scores), np.nan, scores > 0.5)
     if responses is None:
         raise UserError("A trial table needs scores or responses.")
     values = {
@@ -49,7 +52,7 @@ def trial_table(
         "kind": kind,
         "stimulus": np.asarray(dataset.ids),
         "label": np.asarray(dataset.labels),
-        "response": _one_per_video(responses, len(dataset), f"{observer}'s responses"),
+        "response": _one_per_video(responses, len(dataset), f"{observer}'s responses", may_skip),
         "score": scores,
         "condition": dataset.condition,
         "design": dataset.design,
@@ -97,11 +100,11 @@ def check_trials(table: pd.DataFrame, source: object = "The trial table") -> pd.
     return _with_decisions(table, source).reset_index(drop=True)
 
 
-def _one_per_video(values: ArrayLike, count: int, what: str) -> np.ndarray:
+def _one_per_video(values: ArrayLike, count: int, what: str, may_skip: bool) -> np.ndarray:
     array = np.asarray(values, dtype=float)
     if array.shape != (count,):
         raise UserError(f"{what} have shape {array.shape}; expected one for each of {count} videos.")
-    if np.isnan(array).any():
+    if not may_skip and np.isnan(array).any():
         raise UserError(f"{what} are NaN for {np.isnan(array).sum()} of {count} videos.")
     return array
 

@@ -190,7 +190,7 @@ def test_mistakes_get_one_message(cli, small_data, options, message):
 
 
 def test_a_dataset_streams_through_training_and_evaluation(monkeypatch):
-    monkeypatch.setattr("baselines.observers.evaluation.FRAMES_PER_READ", 256)
+    monkeypatch.setattr("baselines.observers.answering.FRAMES_PER_READ", 256)
     monkeypatch.setitem(scoring.FRAMES_AT_ONCE, "cpu", 256)
     write_splits("large", Settings(1, 32), train=600, val=600, test=600)
     train("nets:plain", "large", "warm-up", steps=1)

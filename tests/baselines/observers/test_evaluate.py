@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import save_file
 
 import baselines
-from baselines.observers import evaluation as trials
+from baselines.observers import answering
 from baselines.runs import shipped
 from baselines.trackers import TRACKERS
 from pathtracker import (
@@ -53,7 +53,7 @@ def reimported(path, split, first=0):
 
 
 def test_every_video_gets_one_row_whatever_the_batch(cli, run, small_data, monkeypatch):
-    monkeypatch.setattr(trials, "FRAMES_PER_READ", 70)
+    monkeypatch.setattr(answering, "FRAMES_PER_READ", 70)
     overlapping = write_dataset("fewer.h5", SETTINGS, 6)
     result = cli("evaluate", run, small_data, overlapping, "--out", "trials.csv")
     table, truth = read_trials("trials.csv"), generate(SETTINGS, 20)

@@ -1,0 +1,3 @@
+from .protocol import Observer as Observer
+from .protocol import Shown as Shown
+from .registry import find_observer as find_observer

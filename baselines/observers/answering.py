@@ -1,0 +1,41 @@
+"""Showing a dataset to observers, and writing down their answers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from baselines.observers.protocol import Observer, Shown
+from pathtracker.formats.dataset import Dataset
+from pathtracker.formats.trials import trial_table
+from pathtracker.support.errors import UserError
+from pathtracker.support.progress import Advance, no_progress
+from pathtracker.support.threads import map_ahead
+
+FRAMES_PER_READ = 16384
+"""50 MB of pixels. A few such pieces are all that is ever in memory."""
+
+
+def answer_dataset(
+    observers: Sequence[Observer], dataset: Dataset, advance: Advance = no_progress
+) -> list[pd.DataFrame]:
+    """Each observer's trial table. They have all been asked to `check` the dataset, which is read once."""
+    size = max(1, FRAMES_PER_READ // dataset.frames)
+    pieces = [slice(first, first + size) for first in range(0, len(dataset), size)]
+    scores = np.empty((len(observers), len(dataset)))
+    for rows, videos in zip(pieces, map_ahead(dataset.read, pieces, workers=1), strict=True):
+        shown = Shown(videos, dataset.ids[rows], dataset.start[rows], dataset.goal[rows])
+        for observer, own in zip(observers, scores, strict=True):
+            own[rows] = _one_each(observer, shown)
+        advance(len(videos) / len(dataset))
+    return [
+        trial_table(dataset, observer.name, scores=own, may_skip=True, **observer.columns(dataset))
+        for observer, own in zip(observers, scores, strict=True)
+    ]
+
+
+def _one_each(observer: Observer, shown: Shown) -> np.ndarray:
+    scores = np.asarray(observer.answer(shown))
+    if scores.shape != shown.ids.shape:
+        raise UserError(f"{observer.name} gave answers of shape {scores.shape} to {len(shown.ids)} videos.")
+    return scores
