@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from baselines.models.recurrent import RecurrentNetwork, State, Weights
+from baselines.models.cell import State, Weights
+from baselines.models.recurrent import RecurrentNetwork
 from baselines.models.recurrent_ops import Layout, convolve
 
 

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from baselines.models.recurrent import RecurrentNetwork, State, Weights
+from baselines.models.cell import Cell, State, Weights
+from baselines.models.recurrent import RecurrentNetwork
 from baselines.models.recurrent_ops import Layout, convolve, normalise, project
 
 LESIONS = ("attention", "inhibition", "softplus", "alpha", "mu", "kappa", "gamma")
@@ -29,8 +30,10 @@ class _Affine(nn.Module):
         self.bias = nn.Parameter(torch.zeros(channels))
 
 
-class InT(RecurrentNetwork):
-    """The circuit, at the paper's size by default. Parameters carry the names in its equations.
+class InTCell(Cell):
+    """The circuit alone, for any features: `i, e = cell.advance(z, (i, e))`.
+
+    Parameters carry the names in its equations.
 
     `norm="video"` normalises each video by itself. `norm="batch"` is the authors' choice, under which a
     video's answer depends on the others in its batch. A lesion leaves its term, and its parameters, out.
@@ -42,14 +45,9 @@ class InT(RecurrentNetwork):
     gamma: Tensor
 
     def __init__(
-        self,
-        channels: int = 32,
-        kernel: int = 7,
-        readout: str = "goal",
-        lesion: str | None = None,
-        norm: str = "video",
+        self, channels: int = 32, kernel: int = 7, lesion: str | None = None, norm: str = "video", **rest: str
     ) -> None:
-        super().__init__(channels, maps=2, readout=readout)
+        super().__init__(channels, maps=2, **rest)  # In an `InT`, the rest goes on to `RecurrentNetwork`.
         if lesion not in (None, *LESIONS):
             raise ValueError(f"lesion must be one of {', '.join(LESIONS)}, not {lesion!r}")
         if norm not in ("video", "batch"):
@@ -123,6 +121,23 @@ class InT(RecurrentNetwork):
         n = self._surround(w, "Wie", i)
         e = (e + h * (sp(n * (w["κ"] * i + w["γ"])) - e)).type_as(e)
         return i, e
+
+
+class InT(InTCell, RecurrentNetwork):
+    """The circuit between an input layer for RGB videos and a read-out, at the paper's size by default.
+
+    It inherits the cell instead of holding one, so that stored weights have the names in the equations.
+    """
+
+    def __init__(
+        self,
+        channels: int = 32,
+        kernel: int = 7,
+        readout: str = "goal",
+        lesion: str | None = None,
+        norm: str = "video",
+    ) -> None:
+        super().__init__(channels, kernel, lesion, norm, readout=readout)
 
     @torch.no_grad()
     def trace(self, videos: Tensor) -> dict[str, Tensor]:

@@ -12,12 +12,11 @@ import torch
 import torch._functorch.config
 from torch import Tensor, nn
 
+from baselines.models.cell import Cell, State, Weights
 from baselines.models.cuda_graph import Graphed
 from baselines.models.readouts import GoalReadout, PaperReadout
-from baselines.models.recurrent_ops import Layout, softplus
+from baselines.models.recurrent_ops import Layout
 
-State = tuple[Tensor, ...]
-Weights = dict[str, Tensor]
 Step = Callable[[Weights, Tensor, State], State]
 
 _FULL_WIDTH = {"cuda": 128, "cpu": 32}  # Channels that keep a compiled cell's arithmetic units busy.
@@ -36,35 +35,22 @@ class _Acceleration:
     graphs: dict[tuple[int, ...], Graphed] = field(default_factory=dict)
 
 
-class RecurrentNetwork(nn.Module):
+class RecurrentNetwork(Cell):
     """A cell run over the frames of (batch, 3, frames, height, width) videos, giving one logit each.
 
-    The input layer z = sp(P x) reaches a cell only through linear maps. PathTracker has so few colours
-    that z is computed once for each, as the columns of `basis`; a frame is then a one-hot `code`, with
-    z = basis · code, and the cell folds `basis` into its input weights. For any other video the code is z
-    itself and the basis is the identity.
+    The input layer is z = sp(P x). PathTracker has so few colours that z is computed once for each, as the
+    columns of the cell's `basis`, and a frame is a one-hot `code`. Any other video takes the general path.
     """
 
     def __init__(self, channels: int, maps: int, readout: str) -> None:
-        super().__init__()
+        super().__init__(channels, maps)
         if readout not in ("goal", "paper"):
             raise ValueError(f"readout must be goal or paper, not {readout!r}")
-        self.channels, self.maps = channels, maps
-        self.activation: Callable[[Tensor], Tensor] = softplus
-        self.videos_are_independent = True
         self.P = nn.Linear(3, channels)
         if readout == "goal":
             nn.init.normal_(self.P.weight, std=2)  # Colours start far apart, which speeds up learning.
         self.readout = GoalReadout(maps * channels) if readout == "goal" else PaperReadout(channels)
         self._acceleration: _Acceleration | None = None
-
-    def weights(self, basis: Tensor, layout: Layout) -> Weights:
-        """The parameters in the form that `step` uses, worked out once for all frames."""
-        raise NotImplementedError
-
-    def step(self, w: Weights, code: Tensor, state: State) -> State:
-        """The state after one frame. Products are taken, and the state is kept, in the type of `code`."""
-        raise NotImplementedError
 
     def accelerate(self, dtype: torch.dtype | None = None) -> None:
         """Use a compiled cell from now on. Compiling takes some tens of seconds for each batch size.
