@@ -7,11 +7,12 @@ The defaults are batch 180 at 64 frames on a GPU, and batch 16 at 32 frames on a
 import argparse
 import gc
 import statistics
+import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import torch
-from int_reference import reference_state
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
@@ -19,6 +20,9 @@ import pathtracker
 from baselines.classification.logits import as_input
 from baselines.models.int_circuit import InT
 from baselines.training.devices import choose_device, hardware
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from oracles.int_reference import reference_state
 
 
 def measure(model: InT, forward: Callable[[], Tensor], labels: Tensor, repeats: int) -> dict:

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 from pathlib import Path
 from types import SimpleNamespace
@@ -31,3 +32,17 @@ def cli(capsys):
         return SimpleNamespace(code=stop.value.code or 0, out=out, err=err)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def program():
+    """The path of a program that a test needs. Without it the test is skipped, except in CI."""
+
+    def find(*names):
+        path = os.pathsep.join([os.environ["PATH"], "/usr/sbin"])
+        found = [place for name in names if (place := shutil.which(name, path=path))]
+        if not found:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on PATH")
+        return found[0]
+
+    return find

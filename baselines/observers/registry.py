@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 from baselines.classification.options import is_user_model
 from baselines.models import MODELS
 from baselines.observers.protocol import Observer
-from baselines.runs.folder import is_run
+from baselines.runs.folder import RECORD, is_run
 from baselines.runs.shipped import find_run, shipped_runs
 from baselines.trackers import TRACKERS
 from pathtracker.support.errors import UserError

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pathtracker.cli.common import Overwrite, print_table, progress, suggest
+from pathtracker.cli.common import Overwrite, print_table, suggest
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import refuse_overwrite
 
@@ -27,7 +27,7 @@ def command(
     from baselines.shortcuts import SHORTCUTS, audit, summarize
     from pathtracker.formats.trials import write_trials
 
-    trials = audit(data, train, fresh, progress)
+    trials = audit(data, train, fresh)
     write_trials(trials, out, overwrite)
     summary = summarize(trials)
     for condition, group in summary.groupby("condition", sort=False):

@@ -27,7 +27,7 @@ def with_crossings(table):
     return table.assign(crossings=pd.factorize(table.stimulus)[0] % 3)
 
 
-def test_the_command_writes_a_report_that_opens_offline(study, cli, tmp_path):
+def test_the_command_writes_a_report_that_opens_offline(study, cli, tmp_path, program):
     table = with_crossings(study(kind="simulated", conditions=["a", "b"])).replace({"model-1": ODD_NAME})
     write_trials(table, tmp_path / "trials.csv")
     out = tmp_path / "out"
@@ -42,9 +42,7 @@ def test_the_command_writes_a_report_that_opens_offline(study, cli, tmp_path):
     assert set(accuracy.condition) == set(agreement.condition) == {"a", "b", "all"}
     assert "--overwrite" in cli("analyze", tmp_path / "trials.csv", "--out", out).err
 
-    browser = shutil.which("chromium")
-    if not browser:
-        pytest.skip("chromium is not on PATH")
+    browser = program("chromium")
     from playwright.sync_api import sync_playwright
 
     alone = shutil.copy(out / "report.html", tmp_path / "alone.html")

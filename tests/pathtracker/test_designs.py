@@ -1,17 +1,12 @@
-"""The statistical promises of the two designs, measured by benchmarks/designs.py from the tracks alone."""
-
-import runpy
-from pathlib import Path
-from types import SimpleNamespace
+"""The statistical promises of the two designs, measured from the tracks alone."""
 
 import numpy as np
 import pytest
+from oracles import designs
 from threadpoolctl import threadpool_limits
 
 from pathtracker.stimuli.generator import draw_scenes
 from pathtracker.stimuli.settings import Settings
-
-designs = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "designs.py")))
 
 
 @pytest.fixture(autouse=True)

@@ -1,9 +1,7 @@
 import http.client
 import json
-import os
 import re
 import secrets
-import shutil
 import sqlite3
 import subprocess
 import sys
@@ -196,17 +194,3 @@ def serve():
             return server
 
         yield start
-
-
-@pytest.fixture(scope="session")
-def program():
-    """The path of a program that a test needs. Without it the test is skipped, except in CI."""
-
-    def find(*names):
-        path = os.pathsep.join([os.environ["PATH"], "/usr/sbin"])
-        found = [place for name in names if (place := shutil.which(name, path=path))]
-        if not found:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on PATH")
-        return found[0]
-
-    return find

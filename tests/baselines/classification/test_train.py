@@ -29,12 +29,12 @@ def weights(run):
 def brisk_curriculum(monkeypatch):
     """One easy stage, left at the first review."""
 
-    def review(pace, *arguments):
-        pace.stage = arguments[-1]
+    def review(curriculum, *arguments):
+        curriculum.stage = arguments[-1]
         return Health.SOUND
 
-    monkeypatch.setattr(fast_recipe, "curriculum", lambda *arguments: [Settings(1, 8)])
-    monkeypatch.setattr(fast_recipe.Pace, "review", review)
+    monkeypatch.setattr(fast_recipe, "LADDER", [(1, 8)])
+    monkeypatch.setattr(fast_recipe.Curriculum, "review", review)
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ def test_the_curriculum_is_balanced_and_leads_up_to_the_dataset():
 
 
 def test_long_stages_rehearse_short_videos_and_count_them(monkeypatch):
-    monkeypatch.setattr(fast_recipe, "curriculum", lambda *arguments: [])
+    monkeypatch.setattr(fast_recipe, "LADDER", [])
     lengths, as_input = [], classification.as_input
     monkeypatch.setattr(classification, "as_input", lambda v: lengths.append(v.shape[1]) or as_input(v))
     write_splits("long", Settings(3, 32), train=2, val=2, test=0)

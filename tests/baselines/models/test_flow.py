@@ -1,13 +1,11 @@
 import numpy as np
-import pytest
 import torch
 from scipy import ndimage
+from skimage import registration
 
 from baselines.models.flow import FlowChannels, tv_l1
 from pathtracker.stimuli.generator import generate
 from pathtracker.stimuli.settings import Settings
-
-registration = pytest.importorskip("skimage.registration")
 
 
 def scikit_image_flow(first, second):

@@ -1,9 +1,7 @@
-import runpy
-from pathlib import Path
-
 import numpy as np
 import pytest
 import torch
+from oracles.int_reference import reference_state
 from torch.nn import functional as F
 
 import pathtracker
@@ -11,8 +9,6 @@ from baselines.classification.logits import as_input
 from baselines.models.convgru import ConvGRU
 from baselines.models.int_circuit import InT
 from baselines.models.recurrent_ops import Layout, convolve, normalise, project
-
-reference_state = runpy.run_path(Path(__file__).parents[3] / "benchmarks/int_reference.py")["reference_state"]
 
 
 def clips(count=3, frames=8):

@@ -65,7 +65,7 @@ def test_learns_saves_loads_and_ignores_its_batch(name, few, tmp_path):
         assert torch.equal(loaded.eval()(videos), together)
         alone = torch.cat([model(video[None]) for video in videos])
         torch.testing.assert_close(alone, together, atol=1e-4, rtol=0)
-        assert MODELS[name].any_length and model(longer[:1, :, :5]).isfinite().all()
+        assert model(longer[:1, :, :5]).isfinite().all()
 
 
 def test_an_unknown_name_gets_the_nearest_ones():

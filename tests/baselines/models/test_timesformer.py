@@ -1,11 +1,10 @@
 import pytest
 import torch
+import transformers
 
 from baselines.models import build_model, timesformer
 from baselines.models.timesformer import TimeSformer
 from baselines.models.vit import VIT_B_16
-
-transformers = pytest.importorskip("transformers")
 
 BLOCK_NAMES = {
     "attention.norm": "layernorm_before",

@@ -136,8 +136,9 @@ def test_the_papers_size_has_the_papers_parameter_counts():
 
 @torch.no_grad()
 def test_the_papers_size_gives_detrs_detections_on_a_first_frame():
-    transformers, data = pytest.importorskip("transformers"), pytest.importorskip("skimage.data")
-    pytest.importorskip("timm")
+    import transformers
+    from skimage import data
+
     try:
         detr = transformers.DetrForObjectDetection.from_pretrained(REPOSITORY).eval()
     except OSError as error:

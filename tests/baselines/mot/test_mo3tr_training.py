@@ -164,7 +164,6 @@ def test_clips_from_folders_keep_boxes_on_their_pixels_when_scaled(scenes):
 
 
 def test_the_validation_score_is_the_official_idf1():
-    pytest.importorskip("trackeval")
     drawn = (draw_sequence(SceneSettings(frames=60), Detector(noise=1), 0, n) for n in range(3))
     pairs = [(scene.truth(), Sort().link(detections)) for scene, detections in drawn]
     assert idf1(pairs) == pytest.approx(score_rows(("", *pair) for pair in pairs).IDF1.iloc[-1])

@@ -5,10 +5,9 @@ import imageio_ffmpeg
 import numpy as np
 import pandas as pd
 import pytest
+import trackeval
 
 from baselines.mot import Rows, Sort, find_sequences, score_rows, score_sequences, track_sequences, write_rows
-
-trackeval = pytest.importorskip("trackeval")
 
 SHARES, COUNTS = ["MOTA", "MOTP", "IDF1", "HOTA"], ["MT", "ML", "FP", "FN", "IDs"]
 

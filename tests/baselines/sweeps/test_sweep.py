@@ -1,7 +1,6 @@
 import os
 import shutil
 import signal
-import sys
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -202,7 +201,7 @@ def test_a_folder_of_other_files_is_left_alone(workplace):
 
 @pytest.fixture
 def cluster(workplace, monkeypatch):
-    pytest.importorskip("submitit")
+    import submitit
 
     def install(**scripts):
         for name, text in scripts.items():
@@ -215,7 +214,7 @@ def cluster(workplace, monkeypatch):
     monkeypatch.setattr("baselines.sweeps.slurm.SECONDS_BETWEEN_LOOKS", 0.2)
     install(sbatch=SBATCH, srun=SRUN, sacct="#!/bin/bash\ncat states 2> /dev/null || true\n")
     yield install
-    sys.modules["submitit"].SlurmJob.watcher.clear()
+    submitit.SlurmJob.watcher.clear()
 
 
 def test_slurm_gets_an_array_of_the_jobs_that_are_left(cluster):

@@ -214,7 +214,8 @@ def test_newer_and_damaged_records_are_refused(tmp_path, text, message):
 
 
 def test_tensorboard_gets_the_same_numbers(tmp_path, no_curve):
-    reader = pytest.importorskip("tensorboard.backend.event_processing.event_accumulator")
+    from tensorboard.backend.event_processing import event_accumulator as reader
+
     run = train(tmp_path, tensorboard=True)
     logged = reader.EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("train/loss")
     assert [point.value for point in logged] == pytest.approx([e["loss"] for e in events(run, "train")])
