@@ -13,7 +13,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-
+	$(BIN)/lint-imports
 bench: .venv/installed-dev
 	for name in generate formats int_speed trackers harness experiment_load analysis_speed mot; do \
 		$(BIN)/python benchmarks/$$name.py || exit; \
