@@ -13,8 +13,8 @@ from pathlib import Path
 from pathtracker.cli.common import print_table
 from pathtracker.stimuli.settings import Settings
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from oracles.designs import AUTHORS, LEAK_SETTINGS, LENGTHS, VIDEOS, agrees, design_statistics, leaks
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "oracles"))
+from design_statistics import AUTHORS, LEAK_SETTINGS, LENGTHS, VIDEOS, agrees, design_statistics, leaks
 
 LEAK_LIMIT = 52.0
 EXTREME_SETTINGS = [

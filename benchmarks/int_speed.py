@@ -21,8 +21,8 @@ from baselines.classification.logits import as_input
 from baselines.models.int_circuit import InT
 from baselines.training.devices import choose_device, hardware
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from oracles.int_reference import reference_state
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "oracles"))
+from int_reference import reference_state
 
 
 def measure(model: InT, forward: Callable[[], Tensor], labels: Tensor, repeats: int) -> dict:

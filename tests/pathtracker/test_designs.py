@@ -1,8 +1,8 @@
 """The statistical promises of the two designs, measured from the tracks alone."""
 
+import design_statistics as designs
 import numpy as np
 import pytest
-from oracles import designs
 from threadpoolctl import threadpool_limits
 
 from pathtracker.stimuli.generator import draw_scenes

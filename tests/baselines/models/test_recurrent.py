@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 import torch
-from oracles.int_reference import reference_state
+from int_reference import reference_state
 from torch.nn import functional as F
 
 import pathtracker
 from baselines.classification.logits import as_input
 from baselines.models.convgru import ConvGRU
-from baselines.models.int_circuit import InT
+from baselines.models.int_circuit import InT, InTCell
 from baselines.models.recurrent_ops import Layout, convolve, normalise, project
 
 
@@ -157,3 +157,15 @@ def test_a_trace_ends_in_the_final_state():
     trace = model.trace(videos)
     assert trace["attention"].shape == (3, 8, 32, 32)
     assert error(trace["excitation"][:, -1], model.final_state(videos)[1].mean(dim=-1)) < 1e-5
+
+
+def test_the_cell_alone_follows_the_equations_on_any_features():
+    torch.manual_seed(0)
+    cell, input_layer, videos = InTCell(4, 3), torch.nn.Linear(3, 4), torch.rand(2, 3, 5, 9, 14)
+    state = None
+    for frame in videos.permute(2, 0, 3, 4, 1):
+        state = cell.advance(torch.nn.functional.softplus(input_layer(frame)), state)
+    assert not any(name.startswith(("P.", "readout.")) for name in cell.state_dict())
+    expected = reference_state(cell.state_dict() | input_layer.state_dict(prefix="P."), videos)
+    for ours, theirs in zip(state, expected, strict=True):
+        torch.testing.assert_close(ours.permute(0, 3, 1, 2), theirs, atol=1e-5, rtol=1e-4)
