@@ -75,7 +75,7 @@ def test_a_video_that_is_in_a_dataset_twice_counts_once(make_study, tmp_path):
     pathtracker.write_videos(tmp_path / "twice.h5", [videos, videos], {})
     with pytest.raises(UserError, match="holds 1 no-videos .* needs 2"):
         make_study(data=[tmp_path / "twice.h5"])
-    assert not list((tmp_path / "study").iterdir())
+    assert not (tmp_path / "study").exists()
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,7 @@ def test_a_tracker_and_a_study(workplace, small_data):
 
 
 def test_a_tracker_needs_no_torch():
-    code = "import sys, baselines.evaluation.trials; sys.exit('torch' in sys.modules)"
+    code = "import sys, baselines.observers.evaluation; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

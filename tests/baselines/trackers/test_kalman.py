@@ -45,7 +45,7 @@ def test_dots_keep_their_headings_through_a_crossing(design, angle):
     ids=str,
 )
 def test_speed_and_design_are_read_from_the_pixels(settings):
-    readings = [kalman.read(seen) for seen in sightings(generate(settings, 16).videos)]
+    readings = [kalman.evidence_in(seen) for seen in sightings(generate(settings, 16).videos)]
     assert {design.name for design, _ in readings} == {settings.design}
     speeds = np.exp([evidence[3] for _, evidence in readings])
     assert speeds.mean() == pytest.approx(settings.speed, rel=0.12)
@@ -73,7 +73,7 @@ def test_refitting_gives_weights_that_answer_like_the_built_in_ones(monkeypatch)
     monkeypatch.setattr(calibration, "conditions", lambda: grid)
     weights = calibration.fit_weights()
     readings = [
-        kalman.read(seen) for settings, _ in grid for seen in sightings(generate(settings, 32).videos)
+        kalman.evidence_in(seen) for settings, _ in grid for seen in sightings(generate(settings, 32).videos)
     ]
     agree = [np.dot(weights[d.name], evidence) * np.dot(d.weights, evidence) > 0 for d, evidence in readings]
     assert np.mean(agree) > 0.95
