@@ -2,11 +2,11 @@ from .exchange import export_videos as export_videos
 from .exchange import import_videos as import_videos
 from .formats.dataset import Dataset as Dataset
 from .formats.dataset import open_dataset as open_dataset
+from .formats.splits import write_splits as write_splits
 from .formats.trials import read_trials as read_trials
 from .formats.trials import trial_table as trial_table
 from .formats.trials import write_trials as write_trials
 from .formats.writer import write_dataset as write_dataset
-from .formats.writer import write_splits as write_splits
 from .formats.writer import write_videos as write_videos
 from .info import describe as describe
 from .preview import write_preview as write_preview

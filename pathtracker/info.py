@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 
 from pathtracker.formats.dataset import Dataset
-from pathtracker.stimuli.render import video_id
-from pathtracker.support.errors import UserError
 from pathtracker.support.threads import map_ahead, usable_cores
 
 _TRACKS_SAMPLED = 256
@@ -46,11 +44,7 @@ def verify(dataset: Dataset) -> None:
     """Read every video, and raise a UserError unless each one still matches its id."""
 
     def check(first: int) -> None:
-        for row, video in enumerate(dataset.read(slice(first, first + _CHECKED_AT_ONCE)), first):
-            if video_id(video) != dataset.ids[row]:
-                raise UserError(
-                    f"{dataset.path} is damaged or was edited: video {row} does not match its id."
-                )
+        dataset.refuse_edited(dataset.read(slice(first, first + _CHECKED_AT_ONCE)), first)
 
     for _ in map_ahead(check, range(0, len(dataset), _CHECKED_AT_ONCE), min(usable_cores(), 4)):
         pass

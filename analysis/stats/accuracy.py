@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from analysis.stats.regression import mean_over_units
-from analysis.stats.uncertainty import Z
+from analysis.stats.regression import group_accuracy
 from analysis.trials.conditions import ALL, Condition
 from analysis.trials.observers import Group, reference_group, split_by_group
 from pathtracker.support.intervals import wilson
@@ -38,20 +37,6 @@ def signal_detection(
             for yes, n in ((hits, positives), (false_alarms, negatives))
         )
     return hit - alarm, -(hit + alarm) / 2
-
-
-def group_accuracy(rows: pd.DataFrame) -> tuple[float, float, float]:
-    """Mean accuracy over people or seeds, and Wilson's interval at the effective number of trials."""
-    correct, unit = rows["correct"].to_numpy(), rows["unit"].to_numpy()
-    counts = np.bincount(unit)
-    # Summed exactly, so that a perfect group is at 1 and not beside it.
-    mean = float(np.mean(np.bincount(unit, correct)[counts > 0] / counts[counts > 0]))
-    effective = float(rows["video"].nunique())
-    if np.count_nonzero(counts) > 1 and effective > 1 and 0 < mean < 1:
-        half = mean_over_units(correct, unit, rows["video"].to_numpy())[1].half_width
-        if half > 0:
-            effective = float(np.clip(mean * (1 - mean) * (Z / half) ** 2, 1, len(rows)))
-    return mean, *wilson(mean * effective, effective)
 
 
 def accuracy_table(

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from analysis.stats.accuracy import group_accuracy
 from analysis.stats.agreement import FEWEST_RESAMPLES, agreement_table, measure_agreement
 from analysis.stats.measure import KAPPA, PEARSON, WITHIN
+from analysis.stats.regression import group_accuracy
 from analysis.stats.simulation import Population, simulate_trials
 from analysis.trials.cleaning import clean
 from analysis.trials.conditions import ALL, describe_conditions

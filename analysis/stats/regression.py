@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from statsmodels.regression.linear_model import OLS
 
-from analysis.stats.uncertainty import Spread
+from analysis.stats.uncertainty import Spread, Z
+from pathtracker.support.intervals import wilson
 
 
 def distinct(codes: np.ndarray) -> int:
@@ -39,3 +40,17 @@ def centred(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
     """`values` less the mean of their stratum: a fixed effect for each."""
     codes, _ = pd.factorize(strata)
     return values - (np.bincount(codes, values) / np.bincount(codes))[codes]
+
+
+def group_accuracy(rows: pd.DataFrame) -> tuple[float, float, float]:
+    """Mean accuracy over people or seeds, and Wilson's interval at the effective number of trials."""
+    correct, unit = rows["correct"].to_numpy(), rows["unit"].to_numpy()
+    counts = np.bincount(unit)
+    # Summed exactly, so that a perfect group is at 1 and not beside it.
+    mean = float(np.mean(np.bincount(unit, correct)[counts > 0] / counts[counts > 0]))
+    effective = float(rows["video"].nunique())
+    if np.count_nonzero(counts) > 1 and effective > 1 and 0 < mean < 1:
+        half = mean_over_units(correct, unit, rows["video"].to_numpy())[1].half_width
+        if half > 0:
+            effective = float(np.clip(mean * (1 - mean) * (Z / half) ** 2, 1, len(rows)))
+    return mean, *wilson(mean * effective, effective)

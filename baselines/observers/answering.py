@@ -8,6 +8,7 @@ import pandas as pd
 from baselines.observers.protocol import Observer, Shown
 from pathtracker.formats.dataset import Dataset
 from pathtracker.formats.trials import trial_table
+from pathtracker.stimuli.render import Pixels
 from pathtracker.support.errors import UserError
 from pathtracker.support.progress import Advance, no_progress
 from pathtracker.support.threads import map_ahead
@@ -23,7 +24,13 @@ def answer_dataset(
     size = max(1, FRAMES_PER_READ // dataset.frames)
     pieces = [slice(first, first + size) for first in range(0, len(dataset), size)]
     scores = np.empty((len(observers), len(dataset)))
-    for rows, videos in zip(pieces, map_ahead(dataset.read, pieces, workers=1), strict=True):
+
+    def read(rows: slice) -> Pixels:
+        videos = dataset.read(rows)
+        dataset.refuse_edited(videos, rows.start)  # Answers are stored by id, so it must be the right one.
+        return videos
+
+    for rows, videos in zip(pieces, map_ahead(read, pieces, workers=1), strict=True):
         shown = Shown(videos, dataset.ids[rows], dataset.start[rows], dataset.goal[rows])
         for observer, own in zip(observers, scores, strict=True):
             own[rows] = _one_each(observer, shown)

@@ -9,6 +9,7 @@ import pandas as pd
 from baselines.observers.answering import answer_dataset
 from baselines.observers.protocol import Observer
 from baselines.observers.registry import find_observer
+from pathtracker.formats.conditions import distinct_datasets
 from pathtracker.formats.dataset import Dataset, resolve
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
@@ -33,6 +34,7 @@ def evaluate(
     observer = model if isinstance(model, Observer) else find_observer(model, weights, device)
     with ExitStack() as stack:
         datasets = [stack.enter_context(Dataset(path)) for source in sources for path in resolve(source)]
+        datasets = distinct_datasets(datasets)
         for dataset in datasets:
             observer.check(dataset)
         total = sum(len(dataset) * dataset.frames for dataset in datasets)

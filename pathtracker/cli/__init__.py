@@ -6,13 +6,15 @@ Modules import their heavy dependencies inside their functions, so that `--help`
 import _thread
 import io
 import os
+import sqlite3
 import sys
 import threading
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from pathtracker.support.errors import UserError
 from pathtracker.version import __version__
@@ -34,6 +36,17 @@ COMMANDS = {
     "plan": "plan",
     "mot": "mot",
 }
+
+
+class _Command(TyperCommand):
+    """Refuses an option that takes one value and is given twice, where Typer would drop the first."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in given:
+            if given.count(option) > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                raise UserError(f"{option.opts[0]} is given twice, and takes one value here.")
+        return super().parse_args(ctx, args)
 
 
 def _print_version(asked: bool) -> None:
@@ -58,8 +71,10 @@ def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
         module = import_module(f"{__name__}.{COMMANDS[name]}")
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)
+            for subcommand in module.app.registered_commands:
+                subcommand.cls = _Command
         else:
-            app.command(name)(module.command)
+            app.command(name, cls=_Command)(module.command)
     return app
 
 
@@ -81,6 +96,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
     try:
         build_app(arguments)(list(arguments), prog_name="pathtracker")
-    except (UserError, OSError) as error:
+    except (UserError, OSError, sqlite3.OperationalError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)

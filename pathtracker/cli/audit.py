@@ -6,8 +6,6 @@ from typing import Annotated
 import typer
 
 from pathtracker.cli.common import Overwrite, print_table, suggest
-from pathtracker.support.errors import UserError
-from pathtracker.support.files import refuse_overwrite
 
 FEW_VIDEOS = 2000
 FITTING = {"train": "fitted on {:,} training videos", "fresh": "fitted on {:,} fresh videos"}
@@ -21,14 +19,12 @@ def command(
     overwrite: Overwrite = False,
 ) -> None:
     """Score observers that do not track: the floor under every model's accuracy."""
-    if out.is_dir() or out.suffix.lower() == ".h5":
-        raise UserError(f"--out must name a CSV file, not {out}.")
-    refuse_overwrite(out, overwrite)
     from baselines.shortcuts import SHORTCUTS, audit, summarize
-    from pathtracker.formats.trials import write_trials
+    from pathtracker.formats.trials import reserved_trials, save_trials
 
-    trials = audit(data, train, fresh)
-    write_trials(trials, out, overwrite)
+    with reserved_trials(out, overwrite):
+        trials = audit(data, train, fresh)
+        save_trials(trials, out)
     summary = summarize(trials)
     for condition, group in summary.groupby("condition", sort=False):
         rows = group.to_dict("records")

@@ -1,6 +1,7 @@
 """Options and terminal output that the commands share."""
 
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -21,7 +22,15 @@ def command_line(*words: object) -> str:
     program = Path(sys.argv[0])
     # After `make demo` the environment is not activated, so the bare name would not be found.
     by_path = program.stem == "pathtracker" and not shutil.which("pathtracker")
-    return shlex.join([os.fspath(program) if by_path else "pathtracker", *map(str, words)])
+    parts = [os.fspath(program) if by_path else "pathtracker", *map(str, words)]
+    if sys.platform == "win32":
+        return " ".join(map(_quoted_for_windows, parts))
+    return shlex.join(parts)
+
+
+def _quoted_for_windows(word: str) -> str:
+    """cmd and PowerShell both take double quotes, which no Windows file name holds."""
+    return word if re.fullmatch(r"[\w.:/\\+=-]+", word) else f'"{word}"'
 
 
 def suggest(*words: object) -> None:

@@ -7,7 +7,6 @@ import typer
 
 from pathtracker.cli.common import Overwrite, print_table, progress, suggest
 from pathtracker.cli.train import Device
-from pathtracker.support.errors import UserError
 from pathtracker.support.wording import counted
 
 
@@ -28,19 +27,14 @@ def command(
     from baselines.classification.options import file_name
     from baselines.observers.evaluation import evaluate
     from baselines.observers.registry import find_observer
-    from pathtracker.formats.trials import write_trials
-    from pathtracker.support.files import refuse_overwrite
+    from pathtracker.formats.trials import reserved_trials, save_trials
     from pathtracker.support.intervals import wilson
 
     observer = find_observer(model, weights, device)
     out = out or Path(f"{file_name(name or observer.name)}.csv")
-    if out.is_dir() or out.suffix.lower() == ".h5":
-        raise UserError(f"--out names the trial table to write, such as trials.csv; not {out}.")
-    refuse_overwrite(out, overwrite)
-    with progress(f"Evaluating {observer.name}") as advance:
+    with reserved_trials(out, overwrite), progress(f"Evaluating {observer.name}") as advance:
         table = evaluate(observer, data, name=name, advance=advance)
-    write_trials(table, out, overwrite)
-
+        save_trials(table, out)
     rows = []
     for condition, correct in table.dropna(subset="correct").groupby("condition", sort=False)["correct"]:
         low, high = wilson(correct.sum(), len(correct))

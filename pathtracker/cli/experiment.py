@@ -49,6 +49,7 @@ def init(
     from webexp.study.create import init_study
     from webexp.study.stimuli import Stimuli
 
+    again = (study / "study.toml").exists()
     with progress("Making videos") as advance:
         made = init_study(
             study,
@@ -69,6 +70,8 @@ def init(
         groups = describe_groups(stimuli)
     print_table(groups.header, groups.rows)
     print(f"\nWrote {study / 'study.toml'}, {study / 'texts'} and {study / 'stimuli'}. Edit the first two.")
+    if again:
+        print("The texts that were there are kept, and so are the earlier settings, as study.toml.N.old.")
     suggest("experiment", "check", study)
 
 

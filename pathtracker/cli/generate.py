@@ -1,6 +1,7 @@
 """`pathtracker generate`"""
 
 import signal
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +13,8 @@ from pathtracker.stimuli.settings import PAPER_CONDITIONS, Settings
 from pathtracker.support.checks import only_given
 from pathtracker.support.errors import UserError
 
+PREVIEW = "preview.gif"
+
 
 def _option(text: str, default: object) -> Any:
     return typer.Option(help=text, show_default=str(default))
@@ -19,15 +22,15 @@ def _option(text: str, default: object) -> Any:
 
 def command(
     distractors: Annotated[
-        int | None, _option("Dots besides the target, 1–100.", Settings.distractors)
+        list[int] | None, _option("Dots besides the target, 1–100.", Settings.distractors)
     ] = None,
-    frames: Annotated[int | None, _option("Length of a video, 8–512.", Settings.frames)] = None,
+    frames: Annotated[list[int] | None, _option("Length of a video, 8–512.", Settings.frames)] = None,
     design: Annotated[
-        str | None,
+        list[str] | None,
         _option(f"{' or '.join(design_names())}. The paper's, original, leaks its label.", Settings.design),
     ] = None,
-    speed: Annotated[float, typer.Option(help="A multiple of 0.3 pixels per frame, 0.5–4.")] = 1,
-    seed: Annotated[int, typer.Option(help="The same settings and seed give the same videos.")] = 0,
+    speed: Annotated[list[float] | None, _option("A multiple of 0.3 pixels per frame, 0.5–4.", 1)] = None,
+    seed: Annotated[list[int] | None, _option("The same settings and seed give the same videos.", 0)] = None,
     train: Annotated[int, typer.Option(help="Training videos.")] = 20_000,
     val: Annotated[int, typer.Option(help="Validation videos.")] = 2_000,
     test: Annotated[int, typer.Option(help="Test videos.")] = 5_000,
@@ -35,39 +38,60 @@ def command(
     out: Annotated[Path | None, _option("Folder to write.", "data/CONDITION")] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Generate training, validation and test videos."""
-    given = only_given(distractors=distractors, frames=frames, design=design)
-    if preset is None:
-        settings = Settings(**given, speed=speed, seed=seed)
-        folders = {out or Path("data", settings.name): settings}
-    elif preset.lower() != "paper":
-        raise UserError(f"There is no preset {preset!r}; the only one is paper.")
-    elif given:
-        raise UserError(f"--preset paper sets --{next(iter(given))} itself; leave one of the two out.")
+    """Generate training, validation and test videos. Repeat a setting to get a folder for each value."""
+    from pathtracker.formats.splits import check_folder, split_sizes
+
+    given = only_given(distractors=distractors, frames=frames, design=design, speed=speed, seed=seed)
+    conditions, counts = _conditions(given, preset), split_sizes(train, val, test)
+    if out and len(conditions) == 1:
+        folders = {out: conditions[0]}
     else:
-        conditions = [Settings(*condition, "original", speed, seed) for condition in PAPER_CONDITIONS]
         folders = {(out or Path("data")) / settings.name: settings for settings in conditions}
 
-    from pathtracker.formats.dataset import Dataset
-    from pathtracker.formats.writer import split_paths, write_splits
-    from pathtracker.preview import write_preview
-    from pathtracker.support.files import refuse_overwrite
-
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwind as on Ctrl-C, and so tidy up.
-    for folder in folders:  # Before any work, so that a preset does not stop halfway.
-        split_paths(folder, overwrite)
-        refuse_overwrite(folder / "preview.gif", overwrite)
-    sizes = {"train": train, "val": val, "test": test}
+    for folder, settings in folders.items():  # Before any work, so that several do not stop halfway.
+        check_folder(folder, settings, counts, overwrite)
     for folder, settings in folders.items():
-        with progress(settings.condition) as advance:
-            written = write_splits(folder, settings, train, val, test, overwrite, advance)
-        with Dataset(next(iter(written.values()))) as dataset:
-            write_preview(dataset, folder / "preview.gif", overwrite=True)
-        files = ", ".join(f"{path.name} ({sizes[split]:,} videos)" for split, path in written.items())
-        print(f"Wrote {folder}: {files}, preview.gif")
+        _write(folder, settings, counts, overwrite)
     if test:
         suggest("audit", folder)
     if train and val:
         suggest("train", "int-small", "--data", folder)
     elif not test:
-        suggest("info", next(iter(written.values())))
+        suggest("info", folder / f"{next(iter(counts))}.h5")
+
+
+def _conditions(given: dict[str, list[Any]], preset: str | None) -> list[Settings]:
+    """Every combination of the values given."""
+    fixed: list[dict[str, Any]] = [{}]
+    if preset is not None:
+        if preset.lower() != "paper":
+            raise UserError(f"There is no preset {preset!r}; the only one is paper.")
+        fixed = [
+            {"distractors": dots, "frames": frames, "design": "original"} for dots, frames in PAPER_CONDITIONS
+        ]
+        if both := [name for name in given if name in fixed[0]]:
+            raise UserError(f"--preset paper sets --{both[0]} itself; leave one of the two out.")
+    chosen = [dict(zip(given, values, strict=True)) for values in product(*given.values())]
+    return list(dict.fromkeys(Settings(**one, **other) for one, other in product(chosen, fixed)))
+
+
+def _write(folder: Path, settings: Settings, counts: dict[str, int], overwrite: bool) -> None:
+    """The splits and their preview, all or nothing."""
+    from pathtracker.formats.splits import check_folder, split_paths
+    from pathtracker.formats.writer import write_generated
+    from pathtracker.preview import write_preview
+    from pathtracker.support.staging import staged
+
+    written = [f"{split}.h5 ({count:,} videos)" for split, count in counts.items()]
+    with staged(folder) as stage, progress(settings.condition) as advance:
+        check_folder(folder, settings, counts, overwrite)  # Again, now that no other command can write there.
+        paths = split_paths(stage.path, counts)
+        write_generated(paths, settings, counts, advance)
+        # A preview stays unless it may show videos that are being replaced.
+        if not (folder / PREVIEW).exists() or any(
+            path.exists() for path in split_paths(folder, counts).values()
+        ):
+            write_preview(next(iter(paths.values())), stage.path / PREVIEW)
+            written.append(PREVIEW)
+    print(f"Wrote {folder}: {', '.join(written)}")

@@ -16,6 +16,7 @@ def command(
         int | None, typer.Option(help="Dots besides the target. Counted from the pixels unless given.")
     ] = None,
     split: Annotated[str | None, typer.Option(help="train, val or test, if the source has several.")] = None,
+    condition: Annotated[str | None, typer.Option(help="A name to report these videos under.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Turn the authors' .npy folders or TFRecord shards into a dataset file."""
@@ -29,6 +30,7 @@ def command(
             design=design,
             distractors=distractors,
             split=split,
+            condition=condition,
             overwrite=overwrite,
             advance=advance,
         )

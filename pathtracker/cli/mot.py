@@ -1,5 +1,6 @@
 """`pathtracker mot`: multi-object scenes, trackers and scores."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -187,14 +188,15 @@ def score(
 ) -> None:
     """Score tracks against the ground truth with MOTChallenge's official code."""
     from baselines.mot.scoring import score_sequences
-    from pathtracker.formats.tables import write_csv
-    from pathtracker.support.files import refuse_overwrite
+    from pathtracker.formats.tables import reserved_table, write_csv
 
-    if out:
-        refuse_overwrite(out, overwrite)
-    with progress("Scoring") as advance:
+    claim = (
+        reserved_table(out, overwrite, "a table of scores", ("sequence", "mota")) if out else nullcontext()
+    )
+    with claim, progress("Scoring") as advance:
         table = score_sequences(sequences, results, mot20=mot20, advance=advance)
+        if out:
+            write_csv(table, out)
     print_table(list(table.columns), table.round(1).itertuples(index=False))
     if out:
-        write_csv(table, out)
         print(f"Wrote {out}")

@@ -1,5 +1,6 @@
 """`pathtracker plan`"""
 
+from contextlib import nullcontext
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
@@ -39,22 +40,22 @@ def command(
 
     from analysis.stats.planning import check_size, plan
     from analysis.stats.simulation import Population
-    from pathtracker.formats.tables import write_csv
-    from pathtracker.support.files import refuse_overwrite
+    from pathtracker.formats.tables import reserved_table, write_csv
     from pathtracker.support.wording import counted
 
     population, model = Population(accuracy, shared, spread), Population(model_accuracy, model_shared, 0)
     sizes = [(p, v, k) for p, v in product(people, videos) for k in viewers or [p]]
     for size in sizes:
         check_size(*size)
-    if out:
-        refuse_overwrite(out, overwrite)
-    with progress("Simulating") as advance:
+    claim = reserved_table(out, overwrite, "a plan", ("statistic", "half_width")) if out else nullcontext()
+    with claim, progress("Simulating") as advance:
         each = part_of(advance, 1 / len(sizes))
         tables = [
             plan(*size, population=population, model=model, studies=studies, seed=seed, advance=each)
             for size in sizes
         ]
+        if out:
+            write_csv(pd.concat(tables), out)
     for (p, v, k), table in zip(sizes, tables, strict=True):
         trials = counted(round(v * k / p), "trial")
         size_in_words = (
@@ -67,7 +68,6 @@ def command(
     simulated = counted(studies, "simulated study", "simulated studies")
     print(f"From {simulated} of one condition, under the assumptions in --help.")
     if out:
-        write_csv(pd.concat(tables), out)
         print(f"Wrote {out}.")
     suggest("experiment", "init", "STUDY", "--preset", "agreement")
 

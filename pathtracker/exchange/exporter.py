@@ -16,7 +16,7 @@ from pathtracker.preview import movie
 from pathtracker.stimuli.settings import SIZE
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
-from pathtracker.support.files import PathLike, refuse_overwrite
+from pathtracker.support.files import PathLike, refuse_other_kind, refuse_overwrite
 from pathtracker.support.progress import Advance, no_progress, part_of
 from pathtracker.support.staging import staged
 from pathtracker.support.threads import map_ahead, usable_cores
@@ -94,7 +94,7 @@ def _name_by_id(job: _Job, stage: Path, suffix: str) -> None:
     """People may see these files' names, so the labels go into a table beside them."""
     import pandas as pd
 
-    from pathtracker.formats.tables import write_csv
+    from pathtracker.formats.tables import has_columns, read_csv, write_csv
 
     ids = job.dataset.ids[: job.count]
     names = [f"{video_id}.{suffix}" for video_id in ids]
@@ -104,16 +104,20 @@ def _name_by_id(job: _Job, stage: Path, suffix: str) -> None:
     table = pd.DataFrame(
         {"file": names, "stimulus": ids, "label": labels, "condition": job.dataset.condition}
     )
+    index, columns = job.folder / INDEX, list(table.columns)
+    refuse_other_kind(index, "the index of an export", lambda path: has_columns(path, columns))
+    if index.exists() and index.stat().st_size:  # The movies of the other format stay, and so do their rows.
+        earlier = read_csv(index, columns)
+        table = pd.concat([earlier[~earlier["file"].str.endswith(f".{suffix}")], table])
     write_csv(table, stage / INDEX)
 
 
 # Each format's writer, and the names that an earlier export in that format would have left.
-_MOVIES = rf"v[0-9a-f]{{{{16}}}}\.(gif|mp4)|{INDEX}"
 FORMATS = {
     "npy": (_write_npy, r"[01]_sample_\d+\.npy"),
     "tfrecord": (_write_tfrecord, r"{prefix}-\d+-of-\d+"),
-    "gif": (_write_gif, _MOVIES),
-    "mp4": (_write_mp4, _MOVIES),
+    "gif": (_write_gif, r"v[0-9a-f]{{16}}\.gif"),
+    "mp4": (_write_mp4, r"v[0-9a-f]{{16}}\.mp4"),
 }
 
 
@@ -146,12 +150,13 @@ def export_videos(
     counts = [int(min(len(dataset), limit)) for dataset in datasets]
 
     # The authors' loader finds train-* and test-* in one folder; anything else would collide there.
-    together = len(datasets) == 1 or (format == "tfrecord" and all(d.path.stem == d.split for d in datasets))
+    splits_of_one = all(d.path == Path(data, f"{d.split}.h5") for d in datasets)
+    together = len(datasets) == 1 or (format == "tfrecord" and splits_of_one)
     jobs = [
         _Job(
             dataset,
             videos,
-            out if together else out / dataset.path.stem,
+            out if together else out / _folder_name(dataset, Path(data)),
             scale,
             fps,
             part_of(advance, videos / sum(counts)),
@@ -168,19 +173,25 @@ def export_videos(
             _require_room(out, sum(job.count * job.dataset.frames for job in jobs) * SIZE * SIZE * 3)
         for job in jobs:
             place = stage.path / job.folder.relative_to(out)
-            place.mkdir(exist_ok=True)
+            place.mkdir(parents=True, exist_ok=True)
             write(job, place)
     return sum(counts)
+
+
+def _folder_name(dataset: Dataset, data: Path) -> Path:
+    """For one of several files: `test`, or in a folder of conditions `CONDITION/test`."""
+    if (data / "study.toml").is_file():
+        return Path(dataset.path.stem)
+    return dataset.path.relative_to(data).with_suffix("")
 
 
 def _datasets(data: Path, split: str) -> list[Dataset]:
     if split not in (*SPLITS, "all"):
         raise UserError(f"--split must be train, val, test or all, not {split!r}.")
-    splits = (
-        [name for name in SPLITS if (data / f"{name}.h5").is_file()] or ["test"]
-        if split == "all"
-        else [split]
-    )
+    splits = [split]
+    if split == "all":
+        present = {path.stem for path in [*data.glob("*.h5")] or data.glob("*/*.h5")}
+        splits = [name for name in SPLITS if name in present] or ["test"]
     return [open_dataset(path) for name in splits for path in resolve(data, name)]
 
 

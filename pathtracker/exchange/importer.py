@@ -10,13 +10,14 @@ import numpy as np
 from pathtracker.exchange import npy
 from pathtracker.exchange.sources import find_files
 from pathtracker.exchange.tfrecord import read_shard
+from pathtracker.formats.dataset import is_dataset
 from pathtracker.formats.writer import write_videos
 from pathtracker.stimuli.designs import design_names
 from pathtracker.stimuli.generator import Videos
-from pathtracker.stimuli.render import dot_mask
+from pathtracker.stimuli.render import dot_mask, shows_the_task
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
-from pathtracker.support.files import PathLike, refuse_overwrite
+from pathtracker.support.files import PathLike, refuse_other_kind, refuse_overwrite
 from pathtracker.support.progress import Advance, no_progress
 from pathtracker.support.threads import map_ahead
 
@@ -36,12 +37,14 @@ def import_videos(
     design: str | None = None,
     distractors: int | None = None,
     split: str | None = None,
+    condition: str | None = None,
     overwrite: bool = False,
     advance: Advance = no_progress,
 ) -> Path:
     """Store .npy videos or TFRecord shards, given as files or folders, in the dataset file `out`.
 
-    `distractors` is counted from the pixels, and checked against them if given.
+    `distractors` is counted from the pixels, and checked against them if given. Files that are given the
+    same `condition` are reported together.
     """
     out = Path(out)
     if design is not None and (design := design.lower()) not in design_names():
@@ -50,6 +53,7 @@ def import_videos(
         whole_number("--distractors", distractors, 1, 100)
     if out.suffix.lower() not in (".h5", ".hdf5"):
         raise UserError(f"--out must name a .h5 file, not {out}.")
+    refuse_other_kind(out, "a dataset", is_dataset)
     refuse_overwrite(out, overwrite)
     sources = [source] if isinstance(source, str | os.PathLike) else source
     if not sources:
@@ -58,12 +62,25 @@ def import_videos(
 
     batches = _batches(_examples(files, advance))
     first = next(batches)
+    _with_markers(first)  # Before the dots are counted, which means nothing in another kind of video.
     distractors, witness = _count_distractors(first, distractors)
     checked = (_check_dots(batch, distractors, witness) for batch in itertools.chain([first], batches))
-    videos = _read_ahead(Videos.from_pixels(pixels, labels) for _, pixels, labels in checked)
-    return write_videos(
-        out, videos, {"design": design, "distractors": distractors, "split": split}, overwrite
-    )
+    videos = _read_ahead(map(_with_markers, checked))
+    attrs = {"design": design, "distractors": distractors, "split": split, "condition": condition}
+    return write_videos(out, videos, attrs, overwrite)
+
+
+def _with_markers(batch: Batch) -> Videos:
+    paths, pixels, labels = batch
+    videos = Videos.from_pixels(pixels, labels)
+    if not (good := shows_the_task(pixels, videos.start, videos.goal)).all():
+        raise UserError(
+            f"No markers were found in a video of {paths[int(good.argmin())]}. A PathTracker video has a red and "
+            "a blue 3×3 ring from its first frame to its last. A green dot starts in the red one, and one "
+            "ends in the blue. Videos in BGR order, with values of 0 and 1, or with masks stored after "
+            "their frames (as FeatureTracker's are) cannot be imported."
+        )
+    return videos
 
 
 def _read_ahead(batches: Iterator[Videos]) -> Iterator[Videos]:

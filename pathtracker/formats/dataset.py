@@ -1,5 +1,6 @@
 """Reading dataset files."""
 
+import errno
 import operator
 import os
 from collections.abc import Iterator, Sequence
@@ -13,11 +14,12 @@ import xxhash
 from isal import isal_zlib
 from numpy.typing import NDArray
 
-from pathtracker.stimuli.render import Pixels
+from pathtracker.stimuli.render import Pixels, video_id
 from pathtracker.stimuli.settings import SIZE, Settings, condition_name
 from pathtracker.support.checks import refuse_newer_format
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
+from pathtracker.support.locks import CANNOT_LOCK
 
 FORMAT_VERSION = 1
 SPLITS = ("train", "val", "test")
@@ -27,7 +29,7 @@ Indices = slice | Sequence[int] | NDArray[np.integer]
 
 
 def resolve(data: PathLike, split: str = "test") -> list[Path]:
-    """The files that `data` names: itself, a generated folder's `split`, or a study's test stimuli."""
+    """The files that `data` names: itself, a study's test stimuli, or `split` in or under a folder."""
     path = Path(data)
     if path.is_file():
         return [path]
@@ -39,7 +41,9 @@ def resolve(data: PathLike, split: str = "test") -> list[Path]:
         raise UserError(f"The study {path} has no {split} stimuli.")
     if (path / f"{split}.h5").is_file():
         return [path / f"{split}.h5"]
-    nearby = sorted([*path.glob("*.h5"), *path.glob(f"*/{split}.h5")])
+    if conditions := sorted(path.glob(f"[!.]*/{split}.h5")):
+        return conditions
+    nearby = sorted(path.glob("*.h5"))
     hint = f" Did you mean {nearby[0]}?" if nearby else ""
     raise UserError(f"{path} holds no {split}.h5.{hint}")
 
@@ -64,6 +68,7 @@ class Dataset:
             self.attrs: dict[str, Any] = {name: _plain(value) for name, value in self._file.attrs.items()}
             self._check_format()
         except (OSError, KeyError) as error:
+            self.close()
             raise UserError(
                 f"{self.path} is not a PathTracker dataset, or it is damaged: {error}. "
                 "For the authors' files, use `pathtracker import`."
@@ -73,7 +78,9 @@ class Dataset:
         self.design: str | None = self.attrs.get("design")
         self.distractors: int | None = self.attrs.get("distractors")
         self.speed: float | None = self.attrs.get("speed")
-        self.condition = condition_name(self.design, self.distractors, self.frames, self.speed)
+        self.condition: str = self.attrs.get("condition") or condition_name(
+            self.design, self.distractors, self.frames, self.speed
+        )
 
     def _check_format(self) -> None:
         version = self.attrs.get("format_version")
@@ -93,7 +100,7 @@ class Dataset:
     def _file(self) -> h5py.File:
         # An HDF5 handle does not survive a fork, so each process opens its own.
         if self._handle is None or self._handle[0] != os.getpid():
-            self._handle = (os.getpid(), h5py.File(self._location, "r"))
+            self._handle = (os.getpid(), _open_to_read(self._location))
         return self._handle[1]
 
     @property
@@ -188,9 +195,49 @@ class Dataset:
         return Settings.from_stored(self.attrs)
 
     @cached_property
+    def source(self) -> str | None:
+        """What tells these videos from others that their `condition` also fits, such as `file-3fa9c1b2`.
+
+        None if the condition says all: they were generated, or the file carries a condition of its own.
+        """
+        if "condition" in self.attrs or "seed" in self.attrs:
+            return None
+        # Sorted, because exporting and importing may change the order.
+        return f"file-{xxhash.xxh3_64_hexdigest(np.sort(self.ids).astype('S').tobytes())[:8]}"
+
+    def refuse_edited(self, videos: Pixels, first: int) -> None:
+        """Stop unless these videos, read from row `first` on, still match their ids."""
+        for row, video in enumerate(videos, first):
+            if video_id(video) != self.ids[row]:
+                raise UserError(f"{self.path} is damaged or was edited: video {row} does not match its id.")
+
+    @cached_property
     def fingerprint(self) -> str:
         """Equal for two files exactly when they hold the same videos and labels in the same order."""
         return xxhash.xxh3_64_hexdigest(self.ids.astype("S").tobytes() + self.labels.tobytes())
+
+
+def _open_to_read(path: Path) -> h5py.File:
+    try:
+        return h5py.File(path, "r")
+    except OSError as error:
+        if error.errno in (errno.EAGAIN, errno.EWOULDBLOCK):
+            raise UserError(
+                f"{path} is open for writing in another program. Close it there first."
+            ) from error
+        if error.errno not in CANNOT_LOCK:
+            raise
+    # Not by default, because h5py could then not open the file beside us with its own defaults.
+    return h5py.File(path, "r", locking=False)
+
+
+def is_dataset(path: Path) -> bool:
+    """Whether a file is a dataset that this version reads."""
+    try:
+        Dataset(path).close()
+    except UserError:
+        return False
+    return True
 
 
 def _plain(value: Any) -> Any:

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pathtracker.support.errors import UserError
-from pathtracker.support.files import PathLike, written_aside
+from pathtracker.support.files import PathLike, reserved, written_aside
 
 SEPARATORS = ",;\t| "
 HEADER_WITHIN = 100  # lines
@@ -76,6 +77,29 @@ def read_csv(path: PathLike, header: Collection[str]) -> pd.DataFrame:
     table = table.drop(index=[*repeated.index, *blank.index[(blank == "").all(axis=1)]])
     table.attrs["decimal"] = "," if separator == ";" else "."
     return table
+
+
+def has_columns(path: Path, names: Collection[str]) -> bool:
+    """Whether a file is a table whose header holds all of `names`."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return set(names) <= set(_find_header(list(islice(file, HEADER_WITHIN)), names, path)[2])
+    except (UserError, UnicodeDecodeError, csv.Error):
+        return False
+
+
+def reserved_table(
+    path: PathLike, overwrite: bool, kind: str, names: Collection[str]
+) -> AbstractContextManager[None]:
+    """Claim `path` for a table. An earlier file there is of its `kind` if it has the columns `names`."""
+    refuse_misleading_name(path)
+    return reserved(path, overwrite, kind, lambda earlier: has_columns(earlier, names))
+
+
+def refuse_misleading_name(path: PathLike) -> None:
+    """A table named like a dataset or like settings would later be taken for one."""
+    if Path(path).suffix.lower() in (".h5", ".hdf5", ".toml"):
+        raise UserError(f"{path} cannot be a table's name. Give a CSV file, such as results.csv.")
 
 
 def column_name(text: str) -> str:

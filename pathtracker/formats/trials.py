@@ -1,5 +1,7 @@
 """The trial table: one row per decision, written by every observer and read by the analysis."""
 
+from collections.abc import Collection
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,10 +10,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pathtracker.formats.cells import MISSING, as_binary, as_numbers, refuse_rows
-from pathtracker.formats.tables import map_distinct, read_csv, write_csv
+from pathtracker.formats.tables import has_columns, map_distinct, read_csv, refuse_misleading_name, write_csv
 from pathtracker.support.checks import refuse_newer_format
 from pathtracker.support.errors import UserError
-from pathtracker.support.files import PathLike, refuse_overwrite
+from pathtracker.support.files import PathLike, reserved
+from pathtracker.support.wording import listed
 
 if TYPE_CHECKING:
     from pathtracker.formats.dataset import Dataset
@@ -20,7 +23,7 @@ FORMAT_VERSION = 1
 KINDS = ("human", "model", "simulated")
 REQUIRED = ("observer", "kind", "stimulus")
 DECISION = ("label", "response", "correct")
-_NAMES = ("condition", "design", "model", "recipe")
+_NAMES = ("condition", "source", "design", "model", "recipe")
 _COUNTS = ("distractors", "frames", "crossings", "seed")
 _MEASURES = ("score", "rt_ms", "speed")
 
@@ -55,6 +58,7 @@ def trial_table(
         "response": _one_per_video(responses, len(dataset), f"{observer}'s responses", may_skip),
         "score": scores,
         "condition": dataset.condition,
+        "source": dataset.source,
         "design": dataset.design,
         "distractors": dataset.distractors,
         "frames": dataset.frames,
@@ -67,8 +71,32 @@ def trial_table(
 
 def write_trials(table: pd.DataFrame, path: PathLike, overwrite: bool = False) -> None:
     """Write a trial table as CSV, whole or not at all."""
-    refuse_overwrite(path, overwrite)
     _require_columns(table, "The trial table")
+    with reserved_trials(path, overwrite, set(table["kind"])):
+        save_trials(table, path)
+
+
+def reserved_trials(
+    path: PathLike, overwrite: bool, kinds: Collection[str] = ("model",)
+) -> AbstractContextManager[None]:
+    """Claim `path` for the trials of these kinds of observer. A model's never replace people's."""
+    refuse_misleading_name(path)
+    kind = f"a table of {listed(sorted(kinds))} trials"
+    return reserved(path, overwrite, kind, lambda earlier: holds_only(earlier, kinds))
+
+
+def holds_only(path: Path, kinds: Collection[str]) -> bool:
+    """Whether a file is a trial table whose observers are all of these kinds."""
+    try:
+        return has_columns(path, REQUIRED) and set(
+            map(_lower, read_csv(path, REQUIRED)["kind"].unique())
+        ) <= set(map(_lower, kinds))
+    except UserError:
+        return False
+
+
+def save_trials(table: pd.DataFrame, path: PathLike) -> None:
+    """Write a trial table to a path that has been reserved."""
     counts = [name for name in (*DECISION, *_COUNTS) if name in table]
     # Joining tables turns whole numbers into floats wherever one of them lacks the column.
     write_csv(table.assign(**{name: table[name].convert_dtypes() for name in counts}), path)

@@ -12,13 +12,13 @@ import numpy as np
 from isal import isal_zlib
 from numpy.typing import NDArray
 
-from pathtracker.formats.dataset import FORMAT_VERSION, SPLITS
+from pathtracker.formats.dataset import FORMAT_VERSION, Dataset, is_dataset
 from pathtracker.stimuli.generator import BLOCK, MAX_VIDEOS, Videos, draw_block
 from pathtracker.stimuli.render import Pixels, render_pieces, video_id
-from pathtracker.stimuli.settings import SIZE, Settings
+from pathtracker.stimuli.settings import SIZE, Settings, checked_condition
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
-from pathtracker.support.files import PathLike, refuse_overwrite, written_aside
+from pathtracker.support.files import PathLike, reserved, written_aside
 from pathtracker.support.processes import map_in_processes
 from pathtracker.support.progress import Advance, no_progress
 from pathtracker.support.threads import usable_cores
@@ -60,7 +60,9 @@ def _pack_videos(batch: Videos) -> _Packed:
             f"not {videos.dtype} {videos.shape} for {len(batch.labels)} labels."
         )
     columns = {name: array for name, array in vars(batch).items() if name != "videos" and array is not None}
-    columns["ids"] = np.asarray(batch.ids, "S17")
+    columns["ids"] = np.array(
+        [video_id(video) for video in videos], "S17"
+    )  # The pixels may have been edited.
     return _Packed(videos.shape[1], [_deflate(video) for video in videos], columns)
 
 
@@ -127,17 +129,23 @@ def _write(partial: Path, path: PathLike, blocks: Iterable[_Packed], attrs: Mapp
 def write_videos(
     path: PathLike, batches: Iterable[Videos], attrs: Mapping[str, Any], overwrite: bool = False
 ) -> Path:
-    """Store videos from any source. `attrs` may give `design`, `distractors`, `speed` and `split`."""
-    refuse_overwrite(path, overwrite)
-    with written_aside(path) as partial:
+    """Store videos from any source, each under the id of its pixels.
+
+    `attrs` may give `design`, `distractors`, `speed`, `split`, and a `condition` to report them under.
+    """
+    # A seed would promise that the generator gives these very videos, and a copy's attributes may hold one.
+    attrs = {name: value for name, value in attrs.items() if name != "seed"}
+    if attrs.get("condition") is not None:
+        attrs["condition"] = checked_condition(attrs["condition"])
+    with reserved(path, overwrite, "a dataset", is_dataset), written_aside(path) as partial:
         _write(partial, path, map(_pack_videos, batches), attrs)
     return Path(path)
 
 
-def _write_generated(
+def write_generated(
     paths: Mapping[str, Path], settings: Settings, counts: Mapping[str, int], advance: Advance
 ) -> None:
-    """No file takes its name until all are complete, so a folder never mixes two runs' splits."""
+    """Generate each split in `counts` into its path, which the caller has reserved."""
     positions = BLOCK * (settings.distractors + 1) * settings.frames
     workers = max(1, min(usable_cores(), _MAX_WORKERS, _WORKER_POSITIONS // positions))
     jobs = [(split, first, count) for split, count in counts.items() for first in range(0, count, BLOCK)]
@@ -154,6 +162,14 @@ def _write_generated(
             _write(partial, paths[split], blocks_of(count), {**settings.stored(), "split": split})
 
 
+def is_generated(path: Path) -> bool:
+    """Whether a file can be made again from its settings. An imported one may be the only copy."""
+    if not is_dataset(path):
+        return False
+    with Dataset(path) as dataset:
+        return dataset.settings is not None
+
+
 def write_dataset(
     path: PathLike,
     settings: Settings,
@@ -163,39 +179,7 @@ def write_dataset(
     advance: Advance = no_progress,
 ) -> Path:
     """Generate the first `count` videos of a split into one file."""
-    refuse_overwrite(path, overwrite)
-    _write_generated(
-        {split: Path(path)}, settings, {split: whole_number("count", count, 1, MAX_VIDEOS)}, advance
-    )
+    count = whole_number("count", count, 1, MAX_VIDEOS)
+    with reserved(path, overwrite, "a generated dataset", is_generated):
+        write_generated({split: Path(path)}, settings, {split: count}, advance)
     return Path(path)
-
-
-def write_splits(
-    folder: PathLike,
-    settings: Settings,
-    train: int = 20_000,
-    val: int = 2_000,
-    test: int = 5_000,
-    overwrite: bool = False,
-    advance: Advance = no_progress,
-) -> dict[str, Path]:
-    """Generate `train.h5`, `val.h5` and `test.h5`, leaving out a split of size 0. Returns the files."""
-    sizes = zip(SPLITS, (train, val, test), strict=True)
-    counts = {split: size for split, size in sizes if whole_number(split, size, 0, MAX_VIDEOS)}
-    if not counts:
-        raise UserError("All three splits have size 0, so there is nothing to generate.")
-    paths = split_paths(folder, overwrite)
-    _write_generated(paths, settings, counts, advance)
-    for split in paths.keys() - counts.keys():
-        paths[split].unlink(missing_ok=True)  # Left by other settings, it would pass for this dataset's.
-    return {split: paths[split] for split in counts}
-
-
-def split_paths(folder: PathLike, overwrite: bool) -> dict[str, Path]:
-    """Where a folder's splits go, once it is clear that they may be written."""
-    if Path(folder).is_file() or Path(folder).suffix == ".h5":
-        raise UserError(f"{folder} names a file; the splits need a folder.")
-    paths = {split: Path(folder, f"{split}.h5") for split in SPLITS}
-    for path in paths.values():
-        refuse_overwrite(path, overwrite)
-    return paths

@@ -88,6 +88,28 @@ def find_markers(videos: Pixels) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     return _best_pixel(start), _best_pixel(goal)
 
 
+def shows_the_task(videos: Pixels, start: NDArray[np.int32], goal: NDArray[np.int32]) -> NDArray[np.bool_]:
+    """(N,): whether both rings are whole from first to last, with a dot at the start and then at the goal.
+
+    `find_markers` names its best guess even in a video that has no markers.
+    """
+    ends = np.pad(videos[:, [0, -1]] > 127, ((0, 0), (0, 0), (1, 1), (1, 1), (0, 0)))
+    each = np.arange(len(videos))[:, None]
+
+    def around(centres: NDArray[np.int32]) -> NDArray[np.bool_]:
+        """(N, 9, first and last frame, colour): the ring's pixels, then its centre."""
+        places = centres[:, None] + np.vstack([_RING, (0, 0)]) + 1
+        return ends[each, :, places[..., 0], places[..., 1]]
+
+    at_start, at_goal = around(start), around(goal)
+    whole = np.all(np.hstack([at_start[:, :8], at_goal[:, :8]]).any(axis=3), axis=(1, 2))
+    blue = (at_goal[..., BLUE] & ~at_goal[..., RED]).any(axis=(1, 2))
+    red = (at_start[..., RED] & ~at_start[..., BLUE]).any(axis=(1, 2))
+    covered = (np.abs(start - goal) <= 1).all(axis=1)  # The goal is painted over the start marker.
+    dots = at_start[:, :, 0, GREEN].any(axis=1) & at_goal[:, :, 1, GREEN].any(axis=1)
+    return np.asarray(whole & blue & (red | covered) & dots)
+
+
 def _count_on_ring(mask: NDArray[np.bool_]) -> NDArray[np.int16]:
     padded = np.pad(mask, ((0, 0), (1, 1), (1, 1))).astype(np.int16)
     count = np.zeros(mask.shape, np.int16)

@@ -1,6 +1,7 @@
 """What a dataset is made from, and how its condition is named."""
 
 import numbers
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
@@ -26,6 +27,15 @@ def condition_name(
     if speed and speed != 1:
         parts.append(f"x{speed:.15g}")
     return "-".join(str(part) for part in parts if part) or "unknown"
+
+
+def checked_condition(name: object) -> str:
+    """A name that a user gives a condition. It becomes part of file names, so it is kept plain."""
+    if not isinstance(name, str) or not re.fullmatch(r"\w[\w.+-]{0,63}", name) or name.lower() == "all":
+        raise UserError(
+            f"A condition's name is up to 64 letters, digits and - _ . +, other than 'all'; not {name!r}."
+        )
+    return name
 
 
 @dataclass(frozen=True)

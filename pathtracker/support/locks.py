@@ -1,10 +1,13 @@
 """Keeping two commands from writing one output at once."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pathtracker.support.errors import UserError
+
+CANNOT_LOCK = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, 524)  # The last is Linux's own "not supported".
 
 
 class Busy(UserError):
@@ -26,6 +29,10 @@ def locked(lock_file: Path, refusal: str) -> Iterator[None]:
         lock.acquire()
     except Timeout:
         raise Busy(refusal) from None
+    except OSError as error:
+        # Some network file systems have no locks. Working unguarded there is better than not working.
+        if error.errno not in CANNOT_LOCK:
+            raise
     try:
         yield
     finally:

@@ -48,8 +48,23 @@ def staged(folder: PathLike) -> Iterator[Stage]:
             with written_aside(folder / _HIDDEN / _TO_REMOVE) as partial:
                 partial.write_text(json.dumps(unreplaced), encoding="utf-8")
             _settle(folder)
+        except (OSError, UserError) as error:
+            _name_the_real_place(error, stage.path, folder)
+            raise
         finally:
             _settle(folder)  # After an error it discards the files; after Ctrl-C amid the move it goes on.
+
+
+def _name_the_real_place(error: OSError | UserError, hidden: Path, folder: Path) -> None:
+    """A message should name the file that the user asked for, and not its hidden stand-in."""
+    if isinstance(error, UserError):
+        error.args = (str(error).replace(str(hidden), str(folder)),)
+    elif error.filename is not None:
+        error.filename = str(error.filename).replace(str(hidden), str(folder))
+    elif error.strerror and str(hidden) in error.strerror:
+        error.strerror = error.strerror.replace(str(hidden), str(folder))
+    elif error.strerror:
+        error.filename = str(folder)
 
 
 def _refuse_clashes(new: Path, folder: Path) -> None:

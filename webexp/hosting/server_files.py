@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite
+from pathtracker.support.staging import staged
 from webexp.study.folder import Study
 
 
@@ -24,8 +25,6 @@ def write_recipe(folder: PathLike, port: int = 8000, overwrite: bool = False) ->
             "open, such as https://example.org/study/."
         )
     out = study.folder / "hosting"
-    refuse_overwrite(out, overwrite)
-    out.mkdir(exist_ok=True)
     name = _unit_name(study.folder)
     values = {
         "name": name,
@@ -42,14 +41,16 @@ def write_recipe(folder: PathLike, port: int = 8000, overwrite: bool = False) ->
         keep_trailing_newline=True,
         trim_blocks=True,
     )
-    for template in templates.list_templates():
-        text = templates.get_template(template).render(values)
-        (out / template.replace("study", name)).write_text(text, encoding="utf-8")
+    with staged(out) as stage:
+        refuse_overwrite(out, overwrite)
+        for template in templates.list_templates():
+            text = templates.get_template(template).render(values)
+            (stage.path / template.replace("study", name)).write_text(text, encoding="utf-8")
     return out
 
 
-def install_commands(recipe: Path) -> list[str]:
-    name, folder = _unit_name(recipe.parent), shlex.quote(str(recipe))
+def install_commands(files: Path) -> list[str]:
+    name, folder = _unit_name(files.parent), shlex.quote(str(files))
     return [
         f"sudo cp {folder}/{name}* /etc/systemd/system/",
         f"sudo cp --backup=numbered {folder}/Caddyfile /etc/caddy/Caddyfile",

@@ -2,14 +2,17 @@
 
 import json
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 
-from pathtracker.formats.tables import write_csv
+from pathtracker.formats.tables import has_columns, write_csv
+from pathtracker.formats.trials import holds_only
 from pathtracker.support.errors import UserError
-from pathtracker.support.files import PathLike, refuse_overwrite, written_aside
+from pathtracker.support.files import PathLike, refuse_other_kind, refuse_overwrite, written_aside
+from pathtracker.support.staging import staged
 from webexp.results.methods import exclusion_rules, methods
 from webexp.results.records import PERSON_FLAGS, TRIAL_FLAGS, Records, has_answers, read_records
 from webexp.study.folder import Audience, Study
@@ -56,22 +59,40 @@ def export_study(folder: PathLike, out: PathLike | None = None, *, overwrite: bo
     out = study.folder / "export" if out is None else Path(out)
     if out.is_file() or out.suffix == ".csv":
         raise UserError(f"{out} names a file; an export is several files and needs a folder.")
-    paths = {kind: [out / name for name in FILES[kind]] for kind in _kinds(study, None)}
-    written = [path for own in paths.values() for path in own]
-    for path in written:
-        refuse_overwrite(path, overwrite)
-    for kind, (trials, participants, settings, *payment) in paths.items():
-        with read_records(study, AUDIENCES[kind]) as records:
-            people = records.participants()
-            tables = {trials: _trials(records, people, kind), participants: _participants(people, kind)}
-            described = {"kind": kind} | methods(records, people)
-        for path, table in (tables | {path: _recruiter_ids(people) for path in payment}).items():
-            write_csv(table, path)
-        for path in payment:
-            path.chmod(0o600)
-        with written_aside(settings) as partial:
-            partial.write_text(json.dumps(described, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
-    return written
+    kinds = _kinds(study, None)
+    with staged(out) as stage:
+        for kind in kinds:
+            _check_earlier_export(out, kind, overwrite)
+            _write_export(study, kind, stage.path)
+    return [out / name for kind in kinds for name in FILES[kind]]
+
+
+def _check_earlier_export(out: Path, kind: Kind, overwrite: bool) -> None:
+    """The names are common ones, so a file that has one may be anything."""
+    tests: list[Callable[[Path], bool]] = [
+        lambda path: has_columns(path, ["answered_at"]) and holds_only(path, [kind]),
+        lambda path: has_columns(path, ["observer", "consented_at"]),
+        lambda path: b'"exclusion_when_collection_began"' in path.read_bytes(),
+        lambda path: has_columns(path, ["observer", "recruiter_id"]),
+    ]
+    for name, is_ours in zip(FILES[kind], tests, strict=False):
+        refuse_other_kind(out / name, "part of a study's export", is_ours)
+        refuse_overwrite(out / name, overwrite)
+
+
+def _write_export(study: Study, kind: Kind, folder: Path) -> None:
+    trials, participants, settings = (folder / name for name in FILES[kind][:3])
+    with read_records(study, AUDIENCES[kind]) as records:
+        people = records.participants()
+        table, described = _trials(records, people, kind), {"kind": kind} | methods(records, people)
+    write_csv(table, trials)
+    write_csv(_participants(people, kind), participants)
+    with written_aside(settings) as partial:
+        partial.write_text(json.dumps(described, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    if kind == "human":
+        payment = folder / FILES[kind][3]
+        write_csv(_recruiter_ids(people), payment)
+        payment.chmod(0o600)
 
 
 def _kinds(study: Study, wanted: Kind | None) -> list[Kind]:

@@ -31,7 +31,7 @@ _FLAG_SQL = {
 }
 _TRIALS = f"""
     SELECT p.observer, v.stimulus, v.label, a.response, a.response = v.label AS correct, a.rt_ms,
-        f.condition, f.design, f.distractors, f.frames, f.speed, v.crossings,
+        f.condition, f.source, f.design, f.distractors, f.frames, f.speed, v.crossings,
         t.phase, a.position, p.group_name AS "group",
         a.duration_ms, a.duration_ms - {_NOMINAL_MS} AS error_ms,
         a.dropped_frames, a.refresh_hz, a.size_px, a.received AS answered_at, a.participant,

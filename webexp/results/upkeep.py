@@ -34,7 +34,10 @@ def back_up(folder: PathLike, keep: int = KEEP) -> Path:
         closing(connect(study.database("people"))) as live,
         closing(sqlite3.connect(partial)) as copy,
     ):
-        live.backup(copy)
+        try:
+            live.backup(copy)
+        except sqlite3.OperationalError as error:
+            raise UserError(f"Could not write {path}: {error}. The earlier backups are kept.") from error
     for old in _backups(study)[: -max(keep, 1)]:
         old.unlink()
     return path

@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -60,8 +61,7 @@ def serve(
             server = create_server(
                 app,
                 map=sockets,
-                host=host,
-                port=port,
+                sockets=_bind(host, port),
                 threads=THREADS,
                 connection_limit=_allow_connections(CONNECTIONS),
                 asyncore_use_poll=True,  # select() fails past 1,024 sockets
@@ -69,12 +69,11 @@ def serve(
                 max_request_header_size=4 * MAX_BYTES,
                 url_prefix=urlsplit(study.config.recruitment.public_url).path.rstrip("/"),
             )
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, OverflowError) as error:
             raise UserError(
                 f"Cannot listen on {host}:{port}: {error}. Try another --host or --port."
             ) from None
-        # A name such as localhost may stand for several addresses.
-        listeners = [socket for socket in sockets.values() if isinstance(socket, BaseWSGIServer)]
+        listeners = [each for each in sockets.values() if isinstance(each, BaseWSGIServer)]
         for listener in listeners:
             listener.channel_class = _Channel
         with closing(server), suppress(KeyboardInterrupt):
@@ -82,6 +81,20 @@ def serve(
                 name = {"0.0.0.0": "127.0.0.1"}.get(host, f"[{host}]" if ":" in host else host)
                 ready(f"http://{name}:{listeners[0].effective_port}/")
             server.run()
+
+
+def _bind(host: str, port: int) -> list[socket.socket]:
+    """A socket for each address that `host` stands for.
+
+    Waitress's own ask to reuse the address, with which Windows lets a second server take a port in use.
+    """
+    name = None if host == "*" else host.strip("[]")
+    found = socket.getaddrinfo(name, port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)
+    addresses = dict.fromkeys((family, address) for family, *_, address in found)
+    with ExitStack() as stack:
+        bound = [stack.enter_context(socket.create_server(at, family=family)) for family, at in addresses]
+        stack.pop_all()  # They stay open, unless one of them failed.
+    return bound
 
 
 def _allow_connections(wanted: int) -> int:

@@ -1,5 +1,6 @@
 """Making a new study: its settings, its texts and its stimuli."""
 
+import itertools
 import json
 import math
 import secrets
@@ -18,15 +19,14 @@ from pathtracker.stimuli.generator import Videos, draw_scenes
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.checks import only_given, whole_number
 from pathtracker.support.errors import UserError
-from pathtracker.support.files import PathLike, refuse_overwrite
+from pathtracker.support.files import PathLike
 from pathtracker.support.progress import Advance, no_progress, part_of
 from pathtracker.support.staging import staged
 from pathtracker.support.toml import read_config
 from webexp.study.config import FORMAT_VERSION, Config, Group
-from webexp.study.database import snapshot
 from webexp.study.folder import TEXTS, Study
-from webexp.study.lock import is_locked
 from webexp.study.presets import Preset, find_preset
+from webexp.study.replacing import earlier_stimuli, refuse_replacing, refuse_users_file, unused_backup_name
 from webexp.study.stimuli import LABELS, Stimuli, sources
 
 SPARE = 0.5  # when no video is shown twice, drop-outs use some up
@@ -70,7 +70,7 @@ def init_study(
     asked = only_given(people=people, trials=trials, viewers=viewers, design=design)
     plan = replace(find_preset(preset), **asked)
     seed = secrets.randbelow(10**9) if seed is None else seed
-    tests = _own_files(data, seed) or [
+    tests = _own_files(data, seed, folder) or [
         _TestFile(f"test-{settings.condition}.h5", settings)
         for length in dict.fromkeys(frames or plan.frames)
         for count in dict.fromkeys(distractors or plan.distractors)
@@ -78,8 +78,13 @@ def init_study(
     ]
     texts = _starter_files(plan, _groups(tests, plan), seed, recruiter.lower())
     with staged(folder) as stage:
-        _refuse_replacing(folder, overwrite)
+        refuse_replacing(folder, overwrite)
+        stage.outdated += earlier_stimuli(
+            folder, [test.name for test in tests], [test.copy_of for test in tests if test.copy_of]
+        )
         for name, text in texts.items():
+            if name != "study.toml" and (folder / name).exists():
+                continue  # The texts do not depend on the options, and the user may have edited them.
             (stage.path / name).parent.mkdir(exist_ok=True)
             (stage.path / name).write_text(text, encoding="utf-8")
         try:
@@ -88,25 +93,15 @@ def init_study(
             raise UserError(str(error).removeprefix(f"{stage.path / 'study.toml'}: ")) from None
         _write_stimuli(new, {test.name: test for test in tests}, advance)
         Stimuli(new).close()  # which checks that the user's own files are large enough
-        stage.outdated += [*folder.glob("stimuli/*.h5"), *folder.glob("private/simulated.sqlite*")]
+        for path in new.stimuli.iterdir():
+            refuse_users_file(folder / "stimuli" / path.name, path)
+        stage.outdated += folder.glob("private/simulated.sqlite*")
+        if (folder / "study.toml").exists():
+            shutil.copyfile(folder / "study.toml", stage.path / unused_backup_name(folder))
     return Study(folder, new.config)
 
 
-def _refuse_replacing(folder: Path, overwrite: bool) -> None:
-    if (answers := folder / "private" / "people.sqlite").exists():
-        with snapshot(answers) as db:
-            if is_locked(db):
-                raise UserError(
-                    f"{folder} holds people's answers, and is never replaced. Choose another folder."
-                )
-    refuse_overwrite(folder, overwrite)
-    if not (folder / "study.toml").exists() and any(
-        (folder / name).exists() for name in ("stimuli", "texts")
-    ):
-        raise UserError(f"{folder} is not a study, and has its own stimuli or texts. Choose another folder.")
-
-
-def _own_files(data: Sequence[PathLike], seed: int) -> list[_TestFile]:
+def _own_files(data: Sequence[PathLike], seed: int, folder: Path) -> list[_TestFile]:
     tests: list[_TestFile] = []
     for path in (path for source in data for path in resolve(source)):
         with open_dataset(path) as own:
@@ -114,10 +109,12 @@ def _own_files(data: Sequence[PathLike], seed: int) -> list[_TestFile]:
             settings = Settings(
                 own.distractors or Settings.distractors, own.frames, design, own.speed or 1, seed
             )
-            same = sum(test.name.startswith(f"test-{own.condition}") for test in tests)
-            tests.append(
-                _TestFile(f"test-{own.condition}{f'-{same + 1}' if same else ''}.h5", settings, path)
-            )
+            stem = f"test-{own.condition}"
+        names = itertools.chain([f"{stem}.h5"], (f"{stem}-{number}.h5" for number in itertools.count(2)))
+        if path.resolve().parent == (folder / "stimuli").resolve() and path.name.startswith("test"):
+            names = itertools.chain([path.name], names)  # It is in its place already.
+        name = next(name for name in names if name not in [test.name for test in tests])
+        tests.append(_TestFile(name, settings, path))
     return tests
 
 
@@ -183,5 +180,4 @@ def _write_catch(path: Path, settings: Settings) -> None:
     order = np.argsort(-closest, kind="stable")
     rows = np.concatenate([order[scenes.labels[order] == label][: CATCH_VIDEOS // 2] for label in LABELS])
     chosen = Videos.from_scenes(scenes[rows])
-    attrs = {name: value for name, value in settings.stored().items() if name != "seed"}
-    write_videos(path, [chosen], attrs | {"split": "study-catch"})
+    write_videos(path, [chosen], settings.stored() | {"split": "study-catch"})

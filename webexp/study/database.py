@@ -22,6 +22,7 @@ def connect(path: Path) -> sqlite3.Connection:
     try:
         # secure_delete overwrites what is removed, so that an erased person leaves no trace in free pages.
         db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
+        db.execute("PRAGMA fullfsync = ON")  # On macOS a plain fsync leaves the data in the drive's cache.
         migrate(db, path)
         # Only now, or a migration that rebuilds a table would delete the rows that refer to it.
         db.execute("PRAGMA foreign_keys = ON")
@@ -59,7 +60,7 @@ class Store:
     """
 
     def __init__(self, path: Path, durable: bool = True) -> None:
-        self._db = connect(path)
+        self.path, self._db = path, connect(path)
         if not durable:
             self._db.execute("PRAGMA synchronous = NORMAL")
         self._turn = threading.Condition()
@@ -93,6 +94,8 @@ class Store:
             results = [self._attempt(work) for work, _ in batch]
             self._db.execute("COMMIT")
         except BaseException as failure:
+            if isinstance(failure, sqlite3.OperationalError):  # Such as a full disk; SQLite names no file.
+                failure.args = (f"Could not write {self.path}: {failure}",)
             for _, outcome in batch:
                 outcome.set_exception(failure)
             self._db.rollback()

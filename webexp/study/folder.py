@@ -2,7 +2,6 @@
 
 import hashlib
 import hmac
-import os
 import secrets
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from pathtracker.support.errors import UserError
-from pathtracker.support.files import PathLike
+from pathtracker.support.files import PathLike, naming_the_file, written_aside
 from pathtracker.support.toml import read_config
 from webexp.study.config import FORMAT_VERSION, Config
 from webexp.study.recruiters import check_recruitment
@@ -50,7 +49,8 @@ class Study:
         folder = self.folder / "private"
         if not folder.exists():
             folder.mkdir(mode=0o700, exist_ok=True)
-            (folder / ".gitignore").write_text("*\n")
+            with naming_the_file(folder / ".gitignore"):
+                (folder / ".gitignore").write_text("*\n")
         return folder
 
     @cached_property
@@ -71,6 +71,7 @@ class Study:
         """The secret part of a link. Sharing the preview does not give away the dashboard."""
         path = self.private_folder() / "secret"
         if not path.exists() or not path.stat().st_size:
-            with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                file.write(secrets.token_hex(32))
+            with written_aside(path) as partial:
+                partial.touch(0o600)
+                partial.write_text(secrets.token_hex(32))
         return hmac.new(path.read_bytes(), purpose.encode(), hashlib.sha256).hexdigest()[:32]

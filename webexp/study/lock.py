@@ -34,9 +34,9 @@ def adopt_settings(db: Connection, stimuli: Stimuli, lock: bool) -> None:
     db.execute("DELETE FROM files")
     db.execute("DELETE FROM videos")
     db.executemany(
-        "INSERT INTO files VALUES (?, ?, ?, ?, ?, ?)",
+        "INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?)",
         [
-            (file, data.condition, data.design, data.distractors, data.frames, data.speed)
+            (file, data.condition, data.design, data.distractors, data.frames, data.speed, data.source)
             for file, data in stimuli.datasets.items()
         ],
     )

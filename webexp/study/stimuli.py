@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pathtracker.formats.conditions import separate_conditions
 from pathtracker.formats.dataset import Dataset, open_dataset
 from pathtracker.support.errors import UserError
 from webexp.study.config import Config, Group
@@ -56,6 +57,7 @@ class Stimuli:
         self.datasets: dict[str, Dataset] = {
             file: open_dataset(study.stimuli / file) for file in dict.fromkeys(s.file for s in self._sources)
         }
+        separate_conditions([data for file, data in self.datasets.items() if file.startswith("test")])
         try:
             self.order = self._usable_rows()
             self._check_counts()
