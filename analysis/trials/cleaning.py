@@ -17,7 +17,10 @@ NO_RESPONSE = "no response"
 REPEATED = "repeated row"
 RUN_COLUMNS = ("model", "recipe", "seed", "trained_on", "lr")
 _TEXT = ("observer", "kind", "stimulus", "condition", "design", *RUN_COLUMNS)
-_NUMBERS = ("label", "response", "correct", "score", "rt_ms", "crossings", "frames", "distractors", "speed")
+_NUMBERS = (
+    *("label", "response", "correct", "score", "rt_ms"),
+    *("crossings", "frames", "distractors", "speed", "frame_rate"),
+)
 _MARKS = ("phase", "practice", "is_practice", "excluded", "exclusion_rules")
 
 

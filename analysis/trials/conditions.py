@@ -21,6 +21,7 @@ class Condition:
     frames: int | None = None
     distractors: int | None = None
     speed: float | None = None
+    frame_rate: float | None = None
 
     @property
     def published(self) -> dict[str, Published]:
@@ -46,13 +47,17 @@ def natural_key(text: str) -> list[tuple[int, str]]:
 def describe_conditions(trials: pd.DataFrame) -> list[Condition]:
     """One entry per condition, by design, then length, then distractors."""
     conditions = []
-    distinct = trials[["condition", *SETTINGS]].drop_duplicates()
+    distinct = trials[["condition", *SETTINGS, "frame_rate"]].drop_duplicates()
     for name, rows in distinct.groupby("condition", observed=True):
         values = [rows[setting].dropna().unique().tolist() for setting in SETTINGS]
         design, frames, dots, speed = (found[0] if len(found) == 1 else None for found in values)
         if len(values[-1]) > 1:
             design = None  # Mixed speeds must not pass for the paper's condition.
-        conditions.append(Condition(str(name), design, frames and int(frames), dots and int(dots), speed))
+        rates = rows["frame_rate"].dropna().unique().tolist()
+        rate = rates[0] if len(rates) == 1 else None
+        conditions.append(
+            Condition(str(name), design, frames and int(frames), dots and int(dots), speed, rate)
+        )
     return sorted(
         conditions,
         key=lambda c: (c.design or "", c.speed or 1, c.frames or 0, c.distractors or 0, natural_key(c.name)),

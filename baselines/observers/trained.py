@@ -11,6 +11,9 @@ from pathtracker.formats.dataset import Dataset
 class TrainedObserver(Observer):
     """It is named after its run, and refuses the videos that the run has seen."""
 
+    weights = "best"
+    """Which of the run's weights answer: "best" or "last"."""
+
     def __init__(self, run: Run) -> None:
         self.run, self.name = run, run.name
 

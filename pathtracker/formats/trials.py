@@ -25,7 +25,7 @@ REQUIRED = ("observer", "kind", "stimulus")
 DECISION = ("label", "response", "correct")
 _NAMES = ("condition", "source", "design", "model", "recipe")
 _COUNTS = ("distractors", "frames", "crossings", "seed")
-_MEASURES = ("score", "rt_ms", "speed")
+_MEASURES = ("score", "rt_ms", "speed", "frame_rate")
 
 
 def trial_table(
