@@ -107,7 +107,8 @@ def shows_the_task(videos: Pixels, start: NDArray[np.int32], goal: NDArray[np.in
     red = (at_start[..., RED] & ~at_start[..., BLUE]).any(axis=(1, 2))
     covered = (np.abs(start - goal) <= 1).all(axis=1)  # The goal is painted over the start marker.
     dots = at_start[:, :, 0, GREEN].any(axis=1) & at_goal[:, :, 1, GREEN].any(axis=1)
-    return np.asarray(whole & blue & (red | covered) & dots)
+    mostly_dark = ends.mean(axis=(1, 2, 3, 4)) < 0.25  # In noise, some pixels pass for rings.
+    return np.asarray(whole & blue & (red | covered) & dots & mostly_dark)
 
 
 def _count_on_ring(mask: NDArray[np.bool_]) -> NDArray[np.int16]:

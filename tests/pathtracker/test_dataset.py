@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -109,7 +110,7 @@ def test_foreign_cut_and_newer_files_are_named(stored, tmp_path):
     h5py.File(tmp_path / "other.h5", "w").close()
     with h5py.File(tmp_path / "newer.h5", "w") as file:
         file.attrs["format_version"] = 2
-    causes = {"text": "not a PathTracker", "cut": "damaged", "other": "format_version", "newer": "upgrade"}
+    causes = {"text": "not a PathTracker", "cut": "damaged", "other": "format_version", "newer": "Upgrade"}
     for name, cause in {**causes, "missing": "does not exist"}.items():
         with pytest.raises(UserError, match=f"{name}.h5.*{cause}"):
             open_dataset(tmp_path / f"{name}.h5")
@@ -139,7 +140,7 @@ def test_the_command_names_its_folder_and_keeps_results(cli, tmp_path, monkeypat
     refused = cli(*arguments, "--val", 0)
     assert refused.code == 1 and "--overwrite" in refused.err and (folder / "val.h5").exists()
     assert cli(*arguments, "--val", 0, "--overwrite").code == 0
-    assert sorted(path.name for path in folder.iterdir()) == ["preview.gif", "test.h5", "train.h5"]
+    assert sorted(path.name for path in folder.iterdir()) == ["preview.gif", "test.h5", "train.h5", "val.h5"]
     assert open_dataset(folder).labels.sum() == 2
 
 
@@ -158,17 +159,21 @@ def test_an_interrupted_run_leaves_no_dataset(tmp_path, stop):
     process = subprocess.Popen(
         [*COMMAND, "generate", "--train", "60000", "--out", tmp_path], stderr=subprocess.PIPE
     )
-    while process.poll() is None and not any(path.stat().st_size > 1e6 for path in tmp_path.iterdir()):
+    while process.poll() is None and not any(
+        path.stat().st_size > 1e6 for path in tmp_path.rglob("*.partial")
+    ):
         time.sleep(0.02)
     process.send_signal(stop)
     assert b"Traceback" not in process.communicate()[1]  # Returns only when the workers have gone too.
     assert process.returncode != 0
     left = list(tmp_path.iterdir())
     assert bool(left) == (stop == signal.SIGKILL)
-    for path in left:
-        assert path.suffix == ".partial"
+    assert all(path.name.startswith(".") for path in left)
+    for path in filter(Path.is_file, tmp_path.rglob("*")):
         with pytest.raises(UserError):
             open_dataset(path)
+    pathtracker.write_splits(tmp_path, SMALL, 0, 0, 2)
+    assert [path.name for path in tmp_path.iterdir()] == ["test.h5"]
 
 
 @pytest.mark.parametrize("room", [1_000, 300_000, 4_000_000])

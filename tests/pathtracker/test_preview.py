@@ -149,7 +149,7 @@ def test_one_label_may_run_out():
 )
 def test_mistakes(cli, folder, tmp_path, monkeypatch, options, cause):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "taken.gif").write_text("mine")
+    (tmp_path / "taken.gif").write_text("GIF89a")
     result = cli("preview", folder, *options)
     assert result.code == 1 and cause in result.err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

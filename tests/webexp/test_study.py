@@ -198,6 +198,6 @@ def test_a_server_with_an_outdated_design_enrols_nobody(site, edit, open_site):
 
 
 def test_a_newer_database_is_refused(site, sql):
-    sql(site.folder, "PRAGMA user_version = 2")
+    sql(site.folder, "PRAGMA user_version = 999")
     with pytest.raises(UserError, match="Upgrade"):
         webexp.study_status(site.folder)

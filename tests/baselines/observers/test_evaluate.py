@@ -178,7 +178,7 @@ def test_mistakes_get_one_message_and_write_nothing(cli, run, small_data, workpl
 
 
 def test_results_are_not_replaced_unasked(cli, run, small_data, workplace):
-    (workplace / "first.csv").write_text("mine")
+    assert cli("evaluate", "sort", small_data, "--out", "first.csv").code == 0
     assert "--overwrite" in cli("evaluate", run, small_data).err
-    assert (workplace / "first.csv").read_text() == "mine"
+    assert set(read_trials("first.csv")["observer"]) == {"sort"}
     assert cli("evaluate", run, small_data, "--overwrite").code == 0 and len(read_trials("first.csv")) == 20
