@@ -38,6 +38,9 @@ COMMANDS = {
 }
 
 
+NOT_EVERYWHERE = ("torch", "torchvision", "numba")
+
+
 class _Command(TyperCommand):
     """Refuses an option that takes one value and is given twice, where Typer would drop the first."""
 
@@ -98,4 +101,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         build_app(arguments)(list(arguments), prog_name="pathtracker")
     except (UserError, OSError, sqlite3.OperationalError) as error:
         print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)
+    except ModuleNotFoundError as error:
+        if error.name not in NOT_EVERYWHERE:
+            raise
+        print(
+            f"Error: This needs {error.name}, which is not installed. On an Intel Mac it may have no build; "
+            "generating, the experiment and the analysis work without it.",
+            file=sys.stderr,
+        )
         sys.exit(1)
