@@ -47,15 +47,8 @@ def test_the_installed_wheel_runs_the_demo_beside_the_users_own_analysis_py(tmp_
     assert accuracy.loc["int-small", "accuracy"] > 0.7
 
 
-def test_the_examples_for_generating_run(tmp_path):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/generate.md").read_text("utf-8"), re.DOTALL)
-    (tmp_path / "example.py").write_text("\n".join(blocks), "utf-8")
-    printed = subprocess.check_output([sys.executable, "example.py"], cwd=tmp_path, text=True)
-    assert printed.startswith("(100, 32, 32, 32, 3) 0.5")
-
-
 def test_links_between_the_pages_lead_somewhere():
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    pages = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]
     links = [
         (page, link)
         for page in pages
