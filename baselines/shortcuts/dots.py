@@ -3,9 +3,9 @@
 Trees cannot subtract, so every dot is described by how it lies relative to the two markers.
 """
 
-import numba
 import numpy as np
 
+from baselines.compiling import compiled
 from pathtracker.stimuli.settings import SIZE
 
 _NOWHERE = 999  # The position of a dot that a frame does not have.
@@ -74,8 +74,8 @@ def _relate(dots: np.ndarray, start: np.ndarray, goal: np.ndarray) -> np.ndarray
     return np.column_stack([to_start, to_goal, detour, outward])
 
 
-@numba.njit(cache=True, nogil=True)
-def _lit(frame: np.ndarray, out: np.ndarray) -> int:
+@compiled
+def _list_dots(frame: np.ndarray, out: np.ndarray) -> int:
     """Put the lit pixels of one packed frame into `out` and count them."""
     count = 0
     for row in range(SIZE):
@@ -93,13 +93,13 @@ _POWER = np.zeros(37, np.int64)
 _POWER[2 ** np.arange(SIZE) % 37] = np.arange(SIZE)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _nearest(frames: np.ndarray, anchors: np.ndarray, k: int) -> np.ndarray:
     """The k dots nearest to each anchor, nearest first, as (N, k, 2)."""
     found = np.full((len(frames), k, 2), _NOWHERE, np.float32)
     dots, gaps = np.empty((SIZE * SIZE, 2), np.float32), np.empty(SIZE * SIZE, np.float32)
     for video in range(len(frames)):
-        count = _lit(frames[video], dots)
+        count = _list_dots(frames[video], dots)
         for dot in range(count):
             gaps[dot] = (dots[dot, 0] - anchors[video, 0]) ** 2 + (dots[dot, 1] - anchors[video, 1]) ** 2
         for rank in range(min(k, count)):
@@ -110,13 +110,13 @@ def _nearest(frames: np.ndarray, anchors: np.ndarray, k: int) -> np.ndarray:
     return found
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _spread(frames: np.ndarray) -> np.ndarray:
     """How many dots each frame shows, and their least, mean and greatest row and column."""
     summary = np.zeros((len(frames), 7), np.float32)
     dots = np.empty((SIZE * SIZE, 2), np.float32)
     for video in range(len(frames)):
-        count = _lit(frames[video], dots)
+        count = _list_dots(frames[video], dots)
         summary[video, 0] = count
         for axis in range(2 if count else 0):
             values = dots[:count, axis]
@@ -126,13 +126,13 @@ def _spread(frames: np.ndarray) -> np.ndarray:
     return summary
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _evidence(frames: np.ndarray, anchors: np.ndarray) -> np.ndarray:
     """The number of dots, then the distances from each of the anchors (N, k, 2) to its two nearest dots."""
     summary = np.empty((len(frames), 1 + 2 * anchors.shape[1]), np.uint8)
     dots = np.empty((SIZE * SIZE, 2), np.float32)
     for video in range(len(frames)):
-        count = _lit(frames[video], dots)
+        count = _list_dots(frames[video], dots)
         summary[video, 0] = count % SIZE
         for anchor in range(anchors.shape[1]):
             row, column = anchors[video, anchor, 0], anchors[video, anchor, 1]

@@ -1,10 +1,11 @@
 """The assignment problem, for compiled loops, which cannot call SciPy's solver."""
 
 import numpy as np
-from numba import njit
+
+from baselines.compiling import compiled
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def assign(cost: np.ndarray) -> np.ndarray:
     """Each row's column in the cheapest matching; -1 for the rows left over when columns are fewer.
 

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from baselines.compiling import compiled
 from baselines.trackers.pixel_filter import (
     GATE,
     POSITION,
     POSITION_VARIANCE,
     Motion,
     blend,
-    compiled,
     distance,
     observe,
     predict,

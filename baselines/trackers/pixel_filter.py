@@ -9,8 +9,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy.special import ndtr
+
+from baselines.compiling import compiled
 
 POSITION, VELOCITY, POSITION_VARIANCE, COVARIANCE, VELOCITY_VARIANCE = range(5)
 GATE = 5.5  # Standard deviations beyond which a pixel is out of reach.
@@ -20,8 +21,6 @@ _STEPS = 256
 _FARTHEST = 9
 _GRID = np.arange(-_FARTHEST * _STEPS, _FARTHEST * _STEPS + 2) / _STEPS
 _NORMAL = np.column_stack([ndtr(-_GRID), np.exp(-(_GRID**2) / 2) / math.sqrt(math.tau)])
-
-compiled = njit(cache=True, nogil=True, error_model="numpy")
 
 
 class Motion(NamedTuple):

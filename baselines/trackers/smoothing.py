@@ -7,8 +7,8 @@ proportional fitting). This is what makes the dots compete: a route that leaves 
 
 import numpy as np
 
+from baselines.compiling import compiled
 from baselines.trackers.lattice import LIT, Lattice
-from baselines.trackers.pixel_filter import compiled
 
 PASSES = 8
 DOT_AT_FIRST = 0.01  # The weight of one more dot in a pixel of the first frame.

@@ -5,9 +5,9 @@ and aspect ratio, each a value and a velocity. The ratio's velocity has no varia
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
+from baselines.compiling import compiled
 from baselines.trackers.assignment import assign
 from pathtracker.support.errors import UserError
 
@@ -46,7 +46,7 @@ def sort(
     return frames[order], ids[order], boxes[order]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _link(
     frames: np.ndarray, boxes: np.ndarray, measured: np.ndarray, max_age: int, min_hits: int, threshold: float
 ) -> np.ndarray:
@@ -102,7 +102,7 @@ def _link(
     return reported
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _match(overlap: np.ndarray, threshold: float) -> np.ndarray:
     """Each detection's track or -1: the pairs above the threshold if none compete, or else the most IoU."""
     detections, tracks = overlap.shape
@@ -117,7 +117,7 @@ def _match(overlap: np.ndarray, threshold: float) -> np.ndarray:
     return assign(cost) if contested else slots
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _start(filters: np.ndarray, track: int, measured: np.ndarray, i: int) -> None:
     for part in range(4):
         filters[track, part, VALUE] = measured[i, part]
@@ -125,7 +125,7 @@ def _start(filters: np.ndarray, track: int, measured: np.ndarray, i: int) -> Non
         filters[track, part, VELOCITY_VARIANCE] = FIRST_VELOCITY_VARIANCE[part]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _predict(filters: np.ndarray, track: int) -> None:
     if filters[track, AREA, VALUE] + filters[track, AREA, VELOCITY] <= 0:
         filters[track, AREA, VELOCITY] = 0
@@ -137,7 +137,7 @@ def _predict(filters: np.ndarray, track: int) -> None:
         state[VELOCITY_VARIANCE] += VELOCITY_NOISE[part]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _update(filters: np.ndarray, track: int, measured: np.ndarray, i: int) -> None:
     for part in range(4):
         state = filters[track, part]
@@ -151,7 +151,7 @@ def _update(filters: np.ndarray, track: int, measured: np.ndarray, i: int) -> No
         state[VALUE_VARIANCE] *= 1 - value_gain
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _box(filters: np.ndarray, track: int) -> tuple[float, float, float, float]:
     width = np.sqrt(filters[track, AREA, VALUE] * filters[track, RATIO, VALUE])
     height = filters[track, AREA, VALUE] / width
