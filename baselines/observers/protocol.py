@@ -1,14 +1,18 @@
 """What every observer is: something that is shown videos and says how likely each one's answer is "yes"."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pathtracker.formats.dataset import Dataset
 from pathtracker.stimuli.render import Pixels
+from pathtracker.support.progress import Advance
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +25,13 @@ class Shown:
     start: NDArray[np.int32]
     """(N, 2): the start marker's centre, as (row, column)."""
     goal: NDArray[np.int32]
+    _results: dict[Callable[[Pixels], Any], Any] = field(default_factory=dict, init=False, repr=False)
+
+    def once(self, work: Callable[[Pixels], Result]) -> Result:
+        """`work(videos)`, done once for all the observers that are shown these videos together."""
+        if work not in self._results:
+            self._results[work] = work(self.videos)
+        return self._results[work]
 
 
 class Observer(ABC):
@@ -31,6 +42,14 @@ class Observer(ABC):
 
     def check(self, dataset: Dataset) -> None:  # noqa: B027
         """Raise a UserError unless it accepts these videos. All datasets are checked before any is shown."""
+
+    def prepare(self, dataset: Dataset, advance: Advance) -> "Observer":
+        """The observer that will answer `dataset`: itself, or one that is first fitted to its condition."""
+        return self
+
+    def videos_to_prepare(self, dataset: Dataset) -> int:
+        """How many videos `prepare` works through, which sets its share of the progress."""
+        return 0
 
     @abstractmethod
     def answer(self, shown: Shown) -> NDArray[np.floating[Any]]:

@@ -10,11 +10,12 @@ from baselines.models import MODELS
 from baselines.observers.protocol import Observer
 from baselines.runs.folder import RECORD, is_run
 from baselines.runs.shipped import find_run, shipped_runs
+from baselines.shortcuts.registry import SHORTCUTS
 from baselines.trackers import TRACKERS
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 
-UNTRAINED: Mapping[str, Observer] = {**TRACKERS}
+UNTRAINED: Mapping[str, Observer] = {**TRACKERS, **SHORTCUTS}
 """The observers that need no run, by name."""
 
 OF_RUNS = {
@@ -62,4 +63,5 @@ def _not_found(name: str) -> str:
     if Path(name).is_dir():
         return f"{name} is not a run folder: it has no {RECORD}."
     near = get_close_matches(name.lower(), [*ready, *MODELS, *map(str, Path(name).parent.glob("*/"))], 1)
-    return f"{name} is not a run folder, a tracker or a network.{f' Did you mean {near[0]}?' if near else ''}"
+    hint = f" Did you mean {near[0]}?" if near else ""
+    return f"{name} is not a run folder, a tracker, a shortcut or a network.{hint}"

@@ -1,6 +1,6 @@
 """Observers that do not track. What they score is the floor under every model's score."""
 
-from baselines.shortcuts.auditing import audit, summarize
-from baselines.shortcuts.trees import SHORTCUTS
+import lazy_loader
 
-__all__ = ["SHORTCUTS", "audit", "summarize"]
+# The names are in __init__.pyi. Each loads on first use, as numba and scikit-learn take a while.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,4 +1,4 @@
-"""The four observers that do not track: boosted trees, each on one view of a video."""
+"""Boosted trees on the features that one shortcut may see."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,30 +9,20 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import ThreadpoolController
 
 from baselines.shortcuts.dots import end_features, frame_evidence, frame_features, marker_features
+from baselines.shortcuts.registry import BEST_FRAME, COLLAPSED, FIRST_LAST, MARKERS
 from baselines.shortcuts.views import Views
 from pathtracker.stimuli.settings import SIZE
-
-MARKERS, FIRST_LAST, BEST_FRAME, COLLAPSED = (
-    f"shortcut-{name}" for name in ("markers", "first-last", "best-frame", "collapsed")
-)
-SHORTCUTS = {
-    MARKERS: "the markers only",
-    FIRST_LAST: "the markers, the first and last frames",
-    BEST_FRAME: "the best single frame",
-    COLLAPSED: "all frames collapsed into one image",
-}
-"""What each observer sees."""
 
 _THREADS = ThreadpoolController()
 _ENOUGH_TO_STOP_EARLY = 2000  # Videos; with fewer, the tenth that is set aside is too noisy a guide.
 
 
 @dataclass(frozen=True)
-class Fitted:
-    """A shortcut that is ready to answer."""
+class Trees:
+    """What one shortcut has learnt."""
 
     features: Callable[[Views], np.ndarray]
-    trees: HistGradientBoostingClassifier
+    classifier: HistGradientBoostingClassifier
     videos: int
     """How many it was fitted on."""
     frame: int | None
@@ -41,17 +31,20 @@ class Fitted:
     def scores(self, views: Views) -> np.ndarray:
         """The probability of "yes" for each video."""
         with _THREADS.limit(limits=1, user_api="openmp"):
-            return self.trees.predict_proba(_coarse(self.features(views)))[:, 1]
+            return self.classifier.predict_proba(_coarse(self.features(views)))[:, 1]
 
 
-def fit(name: str, views: Views, labels: np.ndarray) -> Fitted:
+def fit_trees(name: str, views: Views, labels: np.ndarray) -> Trees:
     """Fit one shortcut. All that it learns, its choice of frame included, comes from these videos."""
-    features, frame = _FEATURES.get(name), None
-    if features is None:
-        place = int(np.argmax([_telling(views, labels, place) for place in range(len(views.times))]))
-        features, frame = partial(_single_frame, place), int(views.times[place]) + 1
+    features: Callable[[Views], np.ndarray]
+    if name == BEST_FRAME:
+        times = views.times[0]
+        place = int(np.argmax([_information(views, labels, place) for place in range(len(times))]))
+        features, frame = partial(_single_frame, place), int(times[place]) + 1
+    else:
+        features, frame = _FEATURES[name], None
     stop_early = len(labels) >= _ENOUGH_TO_STOP_EARLY and np.bincount(labels).min() >= 20
-    trees = HistGradientBoostingClassifier(
+    classifier = HistGradientBoostingClassifier(
         learning_rate=0.15,
         max_iter=300 if stop_early else 30,
         max_leaf_nodes=int(np.clip(len(labels) // 500, 4, 31)),
@@ -62,7 +55,7 @@ def fit(name: str, views: Views, labels: np.ndarray) -> Fitted:
     )
     # OpenMP's waiting threads spin, which makes fitting many times slower on a busy machine.
     with _THREADS.limit(limits=1, user_api="openmp"):
-        return Fitted(features, trees.fit(_coarse(features(views)), labels), len(labels), frame)
+        return Trees(features, classifier.fit(_coarse(features(views)), labels), len(labels), frame)
 
 
 def _coarse(features: np.ndarray) -> np.ndarray:
@@ -82,9 +75,9 @@ _FEATURES: dict[str, Callable[[Views], np.ndarray]] = {
 }
 
 
-def _telling(views: Views, labels: np.ndarray, place: int) -> float:
+def _information(views: Views, labels: np.ndarray, place: int) -> float:
     """How much one frame says about the labels beyond what the markers' distance says: a sum of χ² - df."""
-    band = np.hypot(*(views.goal - views.start).T).astype(np.intp) // 3
+    band = np.hypot(*(views.goal - views.start).T).astype(np.intp) // 3  # Of distances, 3 pixels wide.
     expected = (np.bincount(band, labels) / np.maximum(np.bincount(band), 1))[band]
     evidence = frame_evidence(views.start, views.goal, views.frames[:, place], views.phase(place))
     surprise, noise = labels - expected, expected * (1 - expected)

@@ -1,18 +1,18 @@
 """Reducing videos to the little that the shortcuts may see."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from baselines.shortcuts.dots import pack
 from baselines.shortcuts.trails import trail_features
-from pathtracker.formats.dataset import Dataset
-from pathtracker.stimuli.render import dot_mask, find_markers
-from pathtracker.support.progress import Advance
+from pathtracker.stimuli.render import Pixels, dot_mask, find_markers
+from pathtracker.support.progress import Advance, no_progress
 from pathtracker.support.threads import map_ahead, usable_cores
 
 MAX_FRAMES = 64  # Of a longer video, evenly spaced frames stand for the rest.
-_PIECE_FRAMES = 2048  # Read at a time, so that the pixels stay in the processor's cache.
+_PIECE_FRAMES = 2048  # Reduced at a time, so that the pixels stay in the processor's cache.
 _MAX_WORKERS = 4
 
 
@@ -23,39 +23,56 @@ class Views:
     start: np.ndarray
     goal: np.ndarray
     frames: np.ndarray
-    """(N, K, 32): the frames at `times`, packed."""
+    """(N, K, 32): some frames, from the first to the last, packed."""
+    times: np.ndarray
+    """(N, K): their numbers, counted from 0."""
     trails: np.ndarray
     """(N, features) of the collapsed image."""
-    times: np.ndarray
-    """(K,), from the first frame to the last."""
 
     def __len__(self) -> int:
         return len(self.start)
 
     def __getitem__(self, rows: np.ndarray) -> "Views":
-        return Views(self.start[rows], self.goal[rows], self.frames[rows], self.trails[rows], self.times)
+        return Views(**{name: array[rows] for name, array in vars(self).items()})
+
+    @staticmethod
+    def join(parts: Sequence["Views"]) -> "Views":
+        return Views(
+            **{name: np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0])}
+        )
 
     def phase(self, place: int) -> float:
         """How far into the video one of the kept frames is, from 0 to 1."""
-        return float(self.times[place] / max(1, self.times[-1]))
+        return float(self.times[0, place] / max(1, self.times[0, -1]))
 
 
-def look(dataset: Dataset, rows: np.ndarray, advance: Advance) -> Views:
-    """The views of some videos of `dataset`."""
-    times = np.linspace(0, dataset.frames - 1, min(dataset.frames, MAX_FRAMES)).round().astype(int)
+def reduce_videos(videos: Pixels) -> Views:
+    """The views of a few videos (N, T, 32, 32, 3)."""
+    length = videos.shape[1]
+    times = np.linspace(0, length - 1, min(length, MAX_FRAMES)).round().astype(np.int32)
+    start, goal = find_markers(videos)
+    lit = dot_mask(videos)
+    frames = pack(lit)
+    return Views(
+        start,
+        goal,
+        frames[:, times],
+        np.tile(times, (len(videos), 1)),
+        trail_features(start, goal, lit.sum(axis=1, dtype=np.uint16), length),
+    )
 
-    def reduce(piece: np.ndarray) -> tuple[np.ndarray, ...]:
-        videos = dataset.read(piece)
-        start, goal = find_markers(videos)
-        lit = dot_mask(videos)
-        dwell = lit.sum(axis=1, dtype=np.uint16)
-        return start, goal, pack(lit)[:, times], trail_features(start, goal, dwell, dataset.frames)
 
-    size = max(1, _PIECE_FRAMES // dataset.frames)
-    pieces = np.split(rows, range(size, len(rows), size))
+def videos_per_piece(frames: int) -> int:
+    """How many videos of this length to give `reduce_videos` at a time."""
+    return max(1, _PIECE_FRAMES // frames)
+
+
+def views_in_threads(
+    views_from: Callable[[int], Views], count: int, size: int, advance: Advance = no_progress
+) -> Views:
+    """The views of `count` videos. `views_from(first)` gives those of `size` videos from `first` on."""
     parts = []
-    for part in map_ahead(reduce, pieces, min(usable_cores(), _MAX_WORKERS)):
+    for part in map_ahead(views_from, range(0, count, size), min(usable_cores(), _MAX_WORKERS)):
         parts.append(part)
-        advance(len(part[0]))
-    start, goal, frames, trails = map(np.concatenate, zip(*parts, strict=True))
-    return Views(start, goal, frames, trails, times)
+        advance(len(part) / count)
+    return Views.join(parts)

@@ -48,7 +48,7 @@ def command(
     _run("experiment", "init", study, "--preset", "pilot", *replace)
     _run("experiment", "simulate", study, *replace)
     _run("experiment", "export", study, *replace)
-    _run("audit", study, "--train", data, "--out", tables[0], *replace)
+    _run("audit", study, "--out", tables[0], *replace)
     for model, table in zip(MODELS, tables[1:], strict=True):
         _run("evaluate", model, study, "--out", table, *replace)
     _run("analyze", study, *tables, "--out", report, *replace)

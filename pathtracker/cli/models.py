@@ -4,9 +4,10 @@ from pathtracker.cli.common import print_table, suggest
 
 
 def command() -> None:
-    """List the networks that can be trained, and the trackers that need no training."""
+    """List the networks that can be trained, and the trackers and shortcuts, which need no run."""
     from baselines.models import MODELS
     from baselines.runs.shipped import shipped_runs
+    from baselines.shortcuts.registry import SHORTCUTS
     from baselines.trackers import TRACKERS
 
     networks = [
@@ -14,8 +15,9 @@ def command() -> None:
         for name, spec in MODELS.items()
     ]
     trackers = [(name, "tracker", "-", tracker.description) for name, tracker in TRACKERS.items()]
-    print_table(["name", "kind", "pretrained on", "description"], networks + trackers)
-    print("\nTrackers need no training. Name a network of your own as mymodule:factory.")
+    shortcuts = [(name, "shortcut", "-", f"Sees {shortcut.sees}") for name, shortcut in SHORTCUTS.items()]
+    print_table(["name", "kind", "pretrained on", "description"], networks + trackers + shortcuts)
+    print("\nTrackers and shortcuts need no `train`. Name a network of your own as mymodule:factory.")
     if shipped := shipped_runs():
         print(f"Trained weights come with {', '.join(shipped)}: evaluate these by name.")
     suggest("train", "int-small", "--data", "DATA")

@@ -49,6 +49,21 @@ def test_a_refusal_comes_before_any_video_is_shown(small_data):
     assert observer.ids == []
 
 
+def test_an_observer_may_get_ready_for_each_dataset(small_data):
+    class Preparing(GoalIsLow):
+        def videos_to_prepare(self, dataset):
+            return 60
+
+        def prepare(self, dataset, advance):
+            advance(1)
+            return ready
+
+    unready, ready, shares = Preparing(), GoalIsLow(), []
+    baselines.evaluate(unready, small_data, advance=shares.append)
+    assert unready.ids == [] and len(ready.ids) == 20
+    assert shares == pytest.approx([0.75, 0.25])
+
+
 def test_one_answer_for_many_videos_is_refused(small_data, monkeypatch):
     monkeypatch.setattr(GoalIsLow, "answer", lambda self, shown: 0.5)
     with pytest.raises(UserError, match=r"shape \(\) to 20 videos"):
