@@ -152,7 +152,7 @@ def test_mistakes(cli, folder, tmp_path, monkeypatch, options, cause):
     (tmp_path / "taken.gif").write_text("GIF89a")
     result = cli("preview", folder, *options)
     assert result.code == 1 and cause in result.err
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["GIF89a"]
 
 
 def test_the_gif_needs_no_heavy_library(folder, tmp_path):

@@ -95,7 +95,7 @@ def test_a_video_that_is_in_a_dataset_twice_counts_once(make_study, tmp_path):
         ("seed = 1", "", "seed is missing"),
         ("practice-8f.h5", "lost.h5", "names lost.h5, which is not in"),
         ("practice-8f.h5", "test-balanced-14d-8f.h5", "is a practice file"),
-        ('"all"', "1", "the design needs 8"),
+        ('"all"', "1", "which needs 8"),
         ('"lab"', '"sona"', "SONA's client-side completion URL"),
         ('public_url = ""', 'public_url = "example.org"', "should look like https://"),
         ('return_url = ""', 'return_url = "javascript:alert(1)"', "should start with https://"),
