@@ -6,22 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.trials.conditions import ALL, SETTINGS
-from pathtracker.formats.cells import as_binary, truth
+from analysis.trials.joining import TEXT, fill_from_other_rows, join_tables, refuse_contradictions
+from analysis.trials.repeats import repeated_rows
+from analysis.trials.seeds import run_notes
+from analysis.trials.separating import separate_conditions
+from pathtracker.formats.cells import MISSING, as_binary, as_name, truth
+from pathtracker.formats.phases import other_phases
 from pathtracker.formats.tables import column_name, map_distinct
 from pathtracker.support.errors import UserError
 from pathtracker.support.wording import counted, listed
 
-NOT_TEST_PHASES = {"practice", "training", "warmup", "warm_up", "instructions", "catch", "attention"}
 NO_RESPONSE = "no response"
 REPEATED = "repeated row"
-RUN_COLUMNS = ("model", "recipe", "seed", "trained_on", "lr")
-_TEXT = ("observer", "kind", "stimulus", "condition", "design", *RUN_COLUMNS)
-_NUMBERS = (
-    *("label", "response", "correct", "score", "rt_ms"),
-    *("crossings", "frames", "distractors", "speed", "frame_rate"),
-)
-_MARKS = ("phase", "practice", "is_practice", "excluded", "exclusion_rules")
 
 
 @dataclass(frozen=True)
@@ -55,12 +51,16 @@ class Cleaned:
 def clean(tables: Sequence[pd.DataFrame], exclusions: Exclusions | None = None) -> Cleaned:
     """Join checked trial tables, stop at contradictions, and leave out what the rules say."""
     exclusions = exclusions or Exclusions()
-    trials = _joined(tables)
-    _refuse_two_values(trials, "observer", "kind", "Give each observer a name of its own.")
-    for column in ("model", "seed"):
-        _refuse_two_values(trials, "observer", column, "Give each run a name of its own (evaluate --name).")
-    _refuse_two_values(trials, "stimulus", "label", "An id must name one video; check the tables' sources.")
-    _fill_from_other_rows(trials)
+    trials = join_tables(tables)
+    # First, as practice trials and pages may hold anything.
+    phases = other_phases(trials, "The joined tables")
+    not_tests = _count_rows(trials[phases.notna()], phases.dropna().to_numpy() + " trial")
+    if len(not_tests):
+        trials = trials[phases.isna()]
+    for name in _flags(trials):
+        trials[name] = as_binary(trials[name], "The joined tables") == 1
+    refuse_contradictions(trials)
+    fill_from_other_rows(trials)
 
     reason = np.full(len(trials), "", dtype=object)
     kept = np.ones(len(trials), dtype=bool)
@@ -69,98 +69,49 @@ def clean(tables: Sequence[pd.DataFrame], exclusions: Exclusions | None = None) 
         now = np.asarray(applies, dtype=bool) & kept
         reason[now] = why if isinstance(why, str) else why.to_numpy()[now]
         kept &= ~now
-    dropped = trials.loc[~kept, ["observer", "kind"]].astype(object).assign(reason=reason[~kept])
-    left_out = dropped.groupby(list(dropped), sort=False).size().rename("trials").reset_index()
+    left_out = pd.concat([not_tests, _count_rows(trials[~kept], reason[~kept])], ignore_index=True)
     marked = "excluded" in trials and (map_distinct(trials["excluded"], _exclusion_reason) == reason).any()
-    hint = ["--keep-excluded keeps the rows that a study or table marks as excluded."] if marked else []
+    notes = ["--keep-excluded keeps the rows that a study or table marks as excluded."] if marked else []
     if not kept.any():
         raise UserError(
-            " ".join([f"No trial is left to analyse: {listed(left_out['reason'].unique())}.", *hint])
+            " ".join([f"No trial is left to analyse: {listed(left_out['reason'].unique())}.", *notes])
         )
+    unanswered = reason == NO_RESPONSE
+    notes += separate_conditions(trials, kept | unanswered)
     rules = _rules_in_words(trials, exclusions)
-    missing = trials.loc[reason == NO_RESPONSE, ["observer", "condition"]].astype(object)
+    missing = trials.loc[unanswered, ["observer", "condition"]].astype(object)
     trials = trials[kept].reset_index(drop=True)
-    for name in _TEXT:
+    for name in TEXT:
         trials[name] = trials[name].cat.remove_unused_categories()
     left_out["observer_removed"] = ~left_out["observer"].isin(trials["observer"].cat.categories)
-    return Cleaned(
-        trials, left_out, missing, rules, [*hint, *_flag_notes(trials), *_shared_name_notes(tables)]
-    )
+    notes += [*run_notes(trials), *_phase_notes(trials), *_flag_notes(trials), *_shared_name_notes(tables)]
+    return Cleaned(trials, left_out, missing, rules, notes)
 
 
-def _joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    known = {*_TEXT, *_NUMBERS, *_MARKS}
-    parts = [table[[c for c in table if c in known or str(c).startswith("flag_")]] for table in tables]
-    if not any(len(part) for part in parts):
-        raise UserError("There are no trials to analyse.")
-    trials = pd.concat([part for part in parts if len(part)], ignore_index=True)
-    trials = trials.assign(**dict.fromkeys({*_TEXT, *_NUMBERS} - {*trials}, np.nan))
-    for name in _NUMBERS:
-        trials[name] = trials[name].astype(float)
-    for name in _TEXT:
-        trials[name] = _categories(map_distinct(trials[name], lambda value: str(value) or None))
-    for name in _flags(trials):
-        trials[name] = as_binary(trials[name], "The joined tables") == 1
-    return trials
-
-
-def _categories(column: pd.Series) -> pd.Categorical:
-    """Categories in order of appearance: sorting a million ids would only cost time."""
-    codes, distinct = pd.factorize(column)
-    return pd.Categorical.from_codes(codes, pd.Index(distinct, dtype=object))
+def _count_rows(rows: pd.DataFrame, reasons: np.ndarray) -> pd.DataFrame:
+    named = rows[["observer", "kind"]].astype(object).assign(reason=reasons)
+    return named.groupby(list(named), sort=False).size().rename("trials").reset_index()
 
 
 def _flags(trials: pd.DataFrame) -> list[str]:
     return [name for name in trials.columns if name.startswith("flag_")]
 
 
-def _refuse_two_values(trials: pd.DataFrame, key: str, column: str, advice: str) -> None:
-    pairs = trials[[key, column]].dropna().drop_duplicates()
-    twice = pairs.loc[pairs[key].duplicated(), key].unique()
-    if len(twice):
-        values = [f"{v:g}" if isinstance(v, float) else v for v in pairs.loc[pairs[key] == twice[0], column]]
-        others = f" The same goes for {listed(twice[1:], 3)}." if len(twice) > 1 else ""
-        raise UserError(
-            f"The {key} {twice[0]} has more than one {column}: {listed(values)}.{others} {advice}"
-        )
-
-
-def _fill_from_other_rows(trials: pd.DataFrame) -> None:
-    """A table with only the required columns learns about its videos from the tables beside it."""
-    video = trials["stimulus"].cat.codes.to_numpy()
-    for name in ("condition", "label", "crossings", *SETTINGS):
-        unknown = trials[name].isna()
-        if unknown.any() and not unknown.all():
-            known = pd.DataFrame({"video": video, name: trials[name]}).dropna().drop_duplicates()
-            by_video = known.drop_duplicates("video", keep=False).set_index("video")[name]
-            trials[name] = trials[name].fillna(by_video.reindex(video).set_axis(trials.index))
-    implied = trials["label"].where(trials["correct"] == 1, 1 - trials["label"])
-    trials["response"] = trials["response"].fillna(implied.where(trials["correct"].notna()))
-    condition = trials["condition"].astype(object)
-    if condition.nunique(dropna=False) > 1:
-        condition = condition.mask(condition == ALL, f"{ALL} (as named)").fillna("unspecified")
-    trials["condition"] = _categories(condition.fillna(ALL))
-
-
 def _rules(
     trials: pd.DataFrame, kept: np.ndarray, exclusions: Exclusions
 ) -> Iterator[tuple[pd.Series | np.ndarray, str | pd.Series]]:
     """Pairs of (rows to leave out, why)."""
-    if "phase" in trials:
-        phase = map_distinct(trials["phase"], lambda value: column_name(str(value))).fillna("")
-        yield phase.isin(NOT_TEST_PHASES), phase + " trial"
-    for name in trials.columns.intersection(["practice", "is_practice"]):
-        yield as_binary(trials[name], "The joined tables") == 1, "practice trial"
-    for name in exclusions.observers:
+    by_name = [as_name(name) for name in exclusions.observers]
+    for name in by_name:
         if name not in trials["observer"].cat.categories:
             raise UserError(
                 f"There is no observer {name!r} to exclude: {listed(trials['observer'].unique())}."
             )
-    yield trials["observer"].isin(exclusions.observers), "excluded by name"
+    yield trials["observer"].isin(by_name), "excluded by name"
     if "excluded" in trials and not exclusions.keep_excluded:
         why = map_distinct(trials["excluded"], _exclusion_reason)
         yield why.notna(), why
-    yield _repeats(trials, kept, exclusions.first_of_repeats), REPEATED
+    yield repeated_rows(trials, kept, exclusions.first_of_repeats), REPEATED
     yield trials["correct"].isna(), NO_RESPONSE
     for flag in exclusions.drop_flags:
         name = "flag_" + column_name(flag).removeprefix("flag_")
@@ -182,24 +133,9 @@ def _rules(
 
 def _exclusion_reason(value: object) -> str | None:
     marked = truth(value)
-    return "marked as excluded" if marked == 1 else str(value) if np.isinf(marked) else None
-
-
-def _repeats(trials: pd.DataFrame, kept: np.ndarray, keep_first: bool) -> np.ndarray:
-    """Later rows for an observer and a video. Exact copies go; differing answers need the user's word."""
-    key = ["observer", "condition", "stimulus"]
-    rows = trials.loc[kept, [*key, "correct", "score", "rt_ms"]]
-    again = rows.duplicated(key)
-    if again.any() and not keep_first:
-        differing = rows[again & ~rows.duplicated()]
-        if len(differing):
-            raise UserError(
-                f"{counted(len(differing), 'repeated row')} with a different answer, score or time, such as "
-                f"observer {differing['observer'].iloc[0]} on video {differing['stimulus'].iloc[0]}. If two "
-                "observers share a name, rename one. "
-                "To use each observer's first answer, pass --first-of-repeats."
-            )
-    return again.reindex(trials.index, fill_value=False).to_numpy()
+    if marked == 1:
+        return "marked as excluded"
+    return str(value) if np.isinf(marked) else None
 
 
 def _rules_in_words(trials: pd.DataFrame, exclusions: Exclusions) -> list[str]:
@@ -221,6 +157,14 @@ def _rules_in_words(trials: pd.DataFrame, exclusions: Exclusions) -> list[str]:
     if exclusions.min_accuracy is not None:
         rules.append(f"Participants below {exclusions.min_accuracy * 100:g}% correct are left out.")
     return rules
+
+
+def _phase_notes(trials: pd.DataFrame) -> Iterator[str]:
+    """An experiment may call its practice anything."""
+    if "phase" in trials:
+        phases = {str(phase).lower() for phase in trials["phase"].dropna().unique()} - MISSING
+        if len(phases) > 1:
+            yield f"All these phases count as test trials: {listed(sorted(phases), 10)}."
 
 
 def _flag_notes(trials: pd.DataFrame) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -49,16 +50,19 @@ def describe_conditions(trials: pd.DataFrame) -> list[Condition]:
     conditions = []
     distinct = trials[["condition", *SETTINGS, "frame_rate"]].drop_duplicates()
     for name, rows in distinct.groupby("condition", observed=True):
-        values = [rows[setting].dropna().unique().tolist() for setting in SETTINGS]
-        design, frames, dots, speed = (found[0] if len(found) == 1 else None for found in values)
-        if len(values[-1]) > 1:
+        design, frames, dots, speed, rate = (_only(rows[column]) for column in (*SETTINGS, "frame_rate"))
+        if rows["speed"].nunique() > 1:
             design = None  # Mixed speeds must not pass for the paper's condition.
-        rates = rows["frame_rate"].dropna().unique().tolist()
-        rate = rates[0] if len(rates) == 1 else None
-        conditions.append(
-            Condition(str(name), design, frames and int(frames), dots and int(dots), speed, rate)
-        )
-    return sorted(
-        conditions,
-        key=lambda c: (c.design or "", c.speed or 1, c.frames or 0, c.distractors or 0, natural_key(c.name)),
-    )
+        frames, dots = (None if count is None else int(count) for count in (frames, dots))
+        conditions.append(Condition(str(name), design, frames, dots, speed, rate))
+    return sorted(conditions, key=_order)
+
+
+def _only(column: pd.Series) -> Any:
+    values = column.dropna().unique().tolist()
+    return values[0] if len(values) == 1 else None
+
+
+def _order(condition: Condition) -> tuple[Any, ...]:
+    size = (condition.speed or 1, condition.frames or 0, condition.distractors or 0)
+    return (condition.design or "", *size, natural_key(condition.name))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from analysis.trials.cleaning import RUN_COLUMNS
 from analysis.trials.conditions import natural_key
+from analysis.trials.seeds import Run, find_runs, seed_groups
 from pathtracker.support.errors import UserError
 from pathtracker.support.wording import counted
 
@@ -47,20 +47,15 @@ class Group:
 
 def group_observers(trials: pd.DataFrame) -> list[Group]:
     """People first, then simulated participants, models and shortcuts. Every observer is in one group."""
-    runs = trials[["observer", "kind", "condition", *RUN_COLUMNS]].drop_duplicates()
-    runs = runs.astype(object).fillna("")
+    observers = trials[["observer", "kind"]].drop_duplicates().astype(object)
     groups = []
     for kind, name in GROUP_NAMES.items():
-        people = sorted(runs.loc[runs["kind"] == kind, "observer"].unique(), key=natural_key)
+        people = sorted(observers.loc[observers["kind"] == kind, "observer"], key=natural_key)
         if people:
             groups.append(Group(name, kind, {person: person for person in people}))
-    models = runs[runs["kind"] == "model"]
-    # An observer's blank cells take the value of its other rows.
-    for column in RUN_COLUMNS:
-        models = models.assign(**{column: models.groupby("observer")[column].transform("max")})
-    found = list(_model_groups(models.drop_duplicates()))
+    found = [_model_group(name, runs) for name, runs in seed_groups(find_runs(trials))]
     groups += sorted(found, key=lambda group: (group.is_shortcut, natural_key(group.name)))
-    taken = set(runs["observer"])
+    taken = set(observers["observer"])
     for group in groups:
         if group.name in taken and (group.kind != "model" or len(group.members) > 1):
             raise UserError(f"The observer name {group.name!r} is needed for a group's rows. Rename it.")
@@ -72,28 +67,9 @@ def reference_group(groups: list[Group]) -> Group | None:
     return next((group for group in groups if group.kind != "model"), None)
 
 
-def _model_groups(runs: pd.DataFrame) -> Iterator[Group]:
-    runs = runs.assign(seed=runs["seed"].where(runs["seed"] != "", runs["observer"]))
-    for model, of_model in runs.groupby("model", sort=False):
-        for recipe, rows in of_model.groupby("recipe", sort=False):
-            words = [str(model), *([str(recipe)] if of_model["recipe"].nunique() > 1 and recipe else [])]
-            yield from _seeds(rows, words, ["trained_on", "lr"])
-
-
-def _seeds(runs: pd.DataFrame, words: list[str], settings: list[str]) -> Iterator[Group]:
-    """Runs are seeds of one model only if nothing else that the table records sets them apart."""
-    model, recipe = runs["model"].iloc[0] or None, runs["recipe"].iloc[0] or None
-    for i, setting in enumerate(settings):
-        if model and runs.groupby("condition")[setting].nunique().max() > 1:
-            for value, rows in runs.groupby(setting, sort=False):
-                yield from _seeds(rows, [*words, f"{setting.replace('_', ' ')} {value}"], settings[i + 1 :])
-            return
-    members = dict(zip(runs["observer"], runs["seed"], strict=True))
-    count = runs["seed"].nunique()
-    if model and count > 1 and not runs.duplicated(["condition", "seed"]).any():
-        yield Group(f"{', '.join(words)} ({count} seeds)", "model", members, model, recipe)
-    else:
-        yield from (Group(name, "model", {name: name}, model, recipe) for name in members)
+def _model_group(name: str, runs: list[Run]) -> Group:
+    members = {run.name: run.values["seed"] for run in runs} if len(runs) > 1 else {name: name}
+    return Group(name, "model", members, runs[0].values["model"] or None, runs[0].values["recipe"] or None)
 
 
 def split_by_group(trials: pd.DataFrame, groups: list[Group]) -> Iterator[tuple[Group, pd.DataFrame]]:

@@ -1,11 +1,15 @@
 """What the observers that come from a run share."""
 
+import json
 from typing import Any
+
+import xxhash
 
 from baselines.observers.protocol import Observer
 from baselines.runs.folder import Run
 from baselines.runs.seen import refuse_seen
 from pathtracker.formats.dataset import Dataset
+from pathtracker.support.wording import counted
 
 
 class TrainedObserver(Observer):
@@ -21,6 +25,32 @@ class TrainedObserver(Observer):
         refuse_seen(self.run, dataset)
 
     def columns(self, dataset: Dataset) -> dict[str, Any]:
+        """All that the analysis needs to tell whether two runs differ in more than their seeds."""
+        settings = self.run.settings
         training = self.run.record.get("data", {}).get("training", {})
-        known = {name: self.run.settings.get(name) for name in ("model", "seed", "recipe", "lr")}
-        return known | {"trained_on": training.get("condition")}
+        but_seed = {name: value for name, value in settings.items() if name != "seed"}
+        return {
+            **{name: settings.get(name) for name in ("model", "seed", "recipe", "lr")},
+            "trained_on": training.get("condition"),
+            "budget": _budget(self.run),
+            "batch_size": settings.get("batch_size"),
+            "parameters": settings.get("parameters"),
+            "weights": self.weights,
+            "status": self.run.status,
+            # With a word in front, or a spreadsheet would take some of these for numbers.
+            "training_data": f"data-{training['fingerprint'][:8]}" if "fingerprint" in training else None,
+            "setup": f"setup-{xxhash.xxh32_hexdigest(json.dumps(but_seed, sort_keys=True).encode())}",
+        }
+
+
+def _budget(run: Run) -> str | None:
+    """Minutes are the same budget only on the same hardware."""
+    steps, minutes = run.settings.get("steps"), run.settings.get("minutes")
+    if steps:
+        return counted(steps, "step")
+    if not minutes:
+        return None
+    hardware, processes = run.record.get("hardware", "unknown hardware"), run.record.get("processes", 1)
+    if processes > 1:
+        hardware = f"{processes} x {hardware}"
+    return f"{minutes:g} min on {hardware}"

@@ -27,6 +27,7 @@ def command(
     from baselines.classification.options import file_name
     from baselines.observers.evaluation import evaluate
     from baselines.observers.registry import find_observer
+    from baselines.observers.trained import TrainedObserver
     from pathtracker.formats.trials import reserved_trials, save_trials
     from pathtracker.support.intervals import wilson
 
@@ -44,4 +45,10 @@ def command(
         print(f"It left {counted(unanswered, 'video')} unanswered, which these accuracies leave out.")
     recipe = f" ({table['recipe'].iloc[0]} recipe)" if "recipe" in table else ""
     print(f"Wrote {len(table):,} trials of {name or observer.name}{recipe} to {out}")
+    if isinstance(observer, TrainedObserver) and observer.run.status != "finished":
+        state = "is unfinished" if observer.run.status == "unfinished" else observer.run.status
+        print(
+            f"Note: the run {observer.run.folder} {state}, so these are its {observer.weights} weights "
+            "so far. The table says so, and `analyze` will not pool it with other seeds."
+        )
     suggest("analyze", out, "--out", "report")

@@ -2,11 +2,11 @@
 
 import csv
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,18 @@ from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, reserved, written_aside
 
 SEPARATORS = ",;\t| "
-HEADER_WITHIN = 100  # lines
+HEADER_WITHIN = 100  # rows
 
 # Apostrophes before the sign count too, so that taking one off again is exact.
 _FORMULA = re.compile(r"(?!-[\d.]+$)'*[=+\-@\t\r]")
+
+csv.field_size_limit(2**31 - 1)  # Browser experiments store whole pages and recordings in a cell.
+
+
+class _Header(NamedTuple):
+    row: int  # from 1, as a spreadsheet counts
+    separator: str
+    names: list[str]
 
 
 def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
@@ -36,46 +44,37 @@ def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
         partial.write_bytes(content.encode("utf-8" if content.isascii() else "utf-8-sig"))
 
 
-def read_csv(path: PathLike, header: Collection[str]) -> pd.DataFrame:
+def read_csv(
+    path: PathLike, header: Collection[str], is_used: Callable[[str], bool] = lambda name: False
+) -> pd.DataFrame:
     """Read every cell as text. The index is the row's number in the file, for messages.
 
-    The header is the line that holds most of the names in `header`; it also shows the separator. Column
-    names come back in lower case. Titles, blank rows, repeated headers and row names are dropped.
-    `attrs["decimal"]` is the decimal mark that goes with the separator.
+    The header is the row that holds most of the names in `header`; it also shows the separator. Column
+    names come back in lower case. Titles, blank rows, repeated headers and row names are dropped. Only the
+    names in `header`, and those that `is_used`, must be unique. `attrs["decimal"]` is the decimal mark that
+    goes with the separator.
     """
     try:
         with Path(path).open(encoding="utf-8-sig") as file:
-            top = list(islice(file, HEADER_WITHIN))
-            line, separator, names = _find_header(top, header, path)
-            names = _allow_for_row_names(names, top[line + 1 :], separator)
-            file.seek(0)
-            for _ in range(line + 1):
-                file.readline()
-            cells = pd.read_csv(
-                file,
-                sep=separator,
-                names=range(len(names)),
-                dtype=object,
-                na_filter=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-            )
+            found = _find_header(file, header)
+            if found is None:
+                raise UserError(f"{path} has no header line with the columns {', '.join(header)}.")
+            cells = _cells_below(file, found, path)
     except UnicodeDecodeError:
         raise UserError(f'{path} is not UTF-8 text. In a spreadsheet, save it as "CSV UTF-8".') from None
     except (pd.errors.ParserError, csv.Error) as error:
         raise UserError(f"{path} is not a regular table. Below its header: {str(error).strip()}") from None
-    cells.index = pd.RangeIndex(line + 2, line + 2 + len(cells))
-    for name in set(names) - {""}:
-        if names.count(name) > 1:
+    used = [name for name in found.names if name in header or is_used(name)]
+    columns: dict[str, pd.Series] = {}
+    for place, name in enumerate(found.names):
+        if name in columns and name in used:
             raise UserError(f"{path} has two columns named {name!r}. Remove or rename one.")
-    table = pd.DataFrame({name: map_distinct(cells[i], _unguard) for i, name in enumerate(names) if name})
-    keys = [name for name in header if name in table]
-    repeated = table
-    for key in keys:
-        repeated = repeated[map_distinct(repeated[key], column_name) == key]
-    blank = table[(table[keys[0]] == "").to_numpy()]
-    table = table.drop(index=[*repeated.index, *blank.index[(blank == "").all(axis=1)]])
-    table.attrs["decimal"] = "," if separator == ";" else "."
+        if name:
+            unique = f"{name}.{place + 1}" if name in columns else name
+            columns[unique] = map_distinct(cells.pop(place), _unguard)
+    table = pd.DataFrame(columns)
+    table = table.drop(index=_rows_without_data(table, [name for name in header if name in used], used, path))
+    table.attrs["decimal"] = "," if found.separator == ";" else "."
     return table
 
 
@@ -83,9 +82,10 @@ def has_columns(path: Path, names: Collection[str]) -> bool:
     """Whether a file is a table whose header holds all of `names`."""
     try:
         with path.open(encoding="utf-8-sig") as file:
-            return set(names) <= set(_find_header(list(islice(file, HEADER_WITHIN)), names, path)[2])
-    except (UserError, UnicodeDecodeError, csv.Error):
+            found = _find_header(file, names)
+    except (UnicodeDecodeError, csv.Error):
         return False
+    return found is not None and set(names) <= set(found.names)
 
 
 def reserved_table(
@@ -103,8 +103,8 @@ def refuse_misleading_name(path: PathLike) -> None:
 
 
 def column_name(text: str) -> str:
-    """`" RT ms"` as `"rt_ms"`."""
-    return re.sub(r"[\s\-]+", "_", text.strip().lower())
+    """`" RT ms"` as `"rt_ms"`. Joining two files leaves a byte-order mark before the second's first quote."""
+    return re.sub(r"[\s\-]+", "_", text.strip('\ufeff"').strip().lower())
 
 
 def map_distinct(column: pd.Series, function: Callable[[Any], Any]) -> pd.Series:
@@ -123,28 +123,65 @@ def _unguard(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text[1:]) else text
 
 
-def _split(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+def _rows(file: TextIO, separator: str) -> Iterator[list[str]]:
+    file.seek(0)
+    return csv.reader(file, delimiter=separator, skipinitialspace=True)
 
 
-def _find_header(top: list[str], header: Collection[str], path: PathLike) -> tuple[int, str, list[str]]:
-    candidates = [
-        (line, separator, [column_name(_unguard(cell)) for cell in _split(text, separator)])
-        for separator in SEPARATORS
-        for line, text in enumerate(top)
-    ]
-    best = max(candidates, key=lambda candidate: len({*candidate[2]} & {*header}), default=None)
-    if best is None or not {*best[2]} & {*header}:
-        raise UserError(f"{path} has no header line with the columns {', '.join(header)}.")
+def _find_header(file: TextIO, wanted: Collection[str]) -> _Header | None:
+    best, most = None, 0
+    for separator in SEPARATORS:
+        for row, cells in enumerate(islice(_rows(file, separator), HEADER_WITHIN), start=1):
+            names = [column_name(_unguard(cell)) for cell in cells]
+            count = len(set(wanted).intersection(names))
+            if count > most:
+                best, most = _Header(row, separator, names), count
+            if count == len(wanted):
+                return best
     return best
 
 
-def _allow_for_row_names(names: list[str], lines: list[str], separator: str) -> list[str]:
-    """R's write.table starts each row with a name that has no header; other programs end it with blanks."""
-    rows = [row for row in (_split(line, separator) for line in lines) if any(row)]
-    if rows and all(len(row) == len(names) + 1 and row[-1] for row in rows):
-        return ["", *names]
-    spare = [len(row) - len(names) for row in rows if not any(row[len(names) :])]
-    if rows and len(rows[0]) > len(names) + max([0, *spare]):
-        raise csv.Error(f"the first row has {len(rows[0])} cells for {len(names)} columns")
-    return names + [""] * max([0, *spare])
+def _cells_below(file: TextIO, header: _Header, path: PathLike) -> pd.DataFrame:
+    """Column 0 is the one under the header's first name."""
+    first_rows = islice(_rows(file, header.separator), header.row, header.row + HEADER_WITHIN)
+    sample = [row for row in first_rows if any(row)]
+    width = len(header.names)
+    places = range(max([width, *map(len, sample)]))
+    # R's write.table starts each row with a name that has no header. Other programs end it with blanks.
+    if all(len(row) == width + 1 for row in sample) and any(row[-1] for row in sample):
+        places = range(-1, width)
+    list(islice(_rows(file, header.separator), header.row))  # pandas reads on from here.
+    cells = pd.read_csv(
+        file,
+        sep=header.separator,
+        names=[str(place) for place in places],
+        dtype=object,
+        na_filter=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+    )
+    cells.index, cells.columns = pd.RangeIndex(len(cells)) + header.row + 1, pd.Index(places)
+    overflowing = (cells.loc[:, width:] != "").any(axis=1)
+    if overflowing.any():
+        raise UserError(
+            f"{path} is not a regular table: row {overflowing.idxmax()} has more cells than its header."
+        )
+    return cells
+
+
+def _rows_without_data(table: pd.DataFrame, keys: list[str], used: list[str], path: PathLike) -> list[int]:
+    """Blank rows and further headers."""
+    headers = table
+    for key in keys:
+        headers = headers[map_distinct(headers[key], column_name) == key]
+    for name in used:
+        moved = headers.index[map_distinct(headers[name], column_name) != name]
+        if len(moved):
+            raise UserError(f"{path}, row {moved[0]}: a header with other columns. Give each table a file.")
+    first = table[keys[0]]
+    blank = table[(first == "").to_numpy()]
+    rows = [*headers.index, *blank.index[(blank == "").all(axis=1)]]
+    # Qualtrics puts each question's text under the header, and then its id.
+    if len(first) > 1 and first.iloc[1].startswith('{"ImportId"'):
+        rows += list(first.index[:2])
+    return rows

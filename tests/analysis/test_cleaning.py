@@ -23,14 +23,14 @@ def test_differing_repeats_stop_the_analysis_unless_the_first_is_asked_for(answe
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"observer": "b", "label": 1}, "stimulus v0 has more than one label"),
+        ({"label": 1}, "stimulus v0 has more than one label"),
         ({"kind": "simulated"}, "observer a has more than one kind"),
-        ({"seed": 1}, "observer a has more than one seed"),
-        ({"observer": "humans"}, "Rename"),
+        ({"seed": 1}, "observer m has more than one seed"),
+        ({"observer": ["humans"] * 4 + ["m"] * 4}, "Rename"),
     ],
 )
 def test_contradictions_are_named(answers, quick, change, message):
-    table = answers(a="1101").assign(seed=0)
+    table = answers(a="1101", m="1101").assign(seed=0)
     with pytest.raises(UserError, match=message):
         quick([table, table.assign(**change)])
 

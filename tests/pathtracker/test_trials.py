@@ -1,3 +1,5 @@
+import csv
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -32,6 +34,15 @@ SAVED = {
     ),
     "trailing separators": ROWS[0] + "\n" + "".join(f"{row},,\n" for row in ROWS[1:]),
     "two files joined": "\n".join([*ROWS[:3], ROWS[0], *ROWS[3:]]),
+    "two marked files joined": "\n".join(
+        [*ROWS[:3], ROWS[0].replace("observer", '\ufeff"observer"'), *ROWS[3:]]
+    ),
+    "Qualtrics' three headers": "\n".join(
+        [ROWS[0], "Who?,What kind?,Which,,,,", ",".join(['"{""ImportId"":""QID1""}"'] * 7), *ROWS[1:]]
+    ),
+    "a sum under one column": CLEAN + "Total,,,,,,2062\n",
+    "decomposed accents and hidden spaces": CLEAN.replace("Zoë", "Zoe\u0308\u200b\xa0"),
+    "-1 for no response": CLEAN.replace("12e345,1,,,", "12e345,1,-1,,-1"),
     "thousands marks and percent": CLEAN.replace("1250.25", '"1,250.25"').replace("0.25,", "25%,"),
 }
 
@@ -52,7 +63,26 @@ def test_ids_stay_text_and_a_missing_response_stays_missing(tmp_path):
 
 @pytest.mark.parametrize("name", SAVED)
 def test_a_table_as_people_save_it_reads_the_same(tmp_path, name):
-    pd.testing.assert_frame_equal(read(tmp_path, SAVED[name]), read(tmp_path, CLEAN))
+    table = read(tmp_path, SAVED[name]).drop(columns="phase", errors="ignore")
+    pd.testing.assert_frame_equal(table, read(tmp_path, CLEAN))
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_unused_columns_may_hold_anything(tmp_path, separator):
+    rows = [row.split(",") for row in ROWS]
+    page = '<p class="a">one, two;\tthree\n\nthe observer,kind of\n</p>'
+    junk = [
+        ["my\nnotes", "x", "X"],
+        [page, "", "1"],
+        ["A" * 300_000, page, ""],
+        ["", "", ""],
+        ["=1", "'", '"'],
+    ]
+    with (tmp_path / "wide.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=separator).writerows(a + b for a, b in zip(junk, rows, strict=True))
+    wide, plain = read_trials(tmp_path / "wide.csv"), read(tmp_path, CLEAN)
+    pd.testing.assert_frame_equal(wide[plain.columns], plain)
+    assert wide["my_notes"][0] == page and len(wide.columns) == len(plain.columns) + 3
 
 
 @pytest.mark.parametrize(
@@ -67,7 +97,13 @@ def test_a_table_as_people_save_it_reads_the_same(tmp_path, name):
         (CLEAN.replace("0042,0,1", "0042,0,2"), "row 3: response is '2'"),
         (CLEAN.replace("0042,0,1", "0042,,1"), "needs a label"),
         (CLEAN.replace("0.25,", "-3.2,"), "probability"),
-        (CLEAN + "Total,,,,,,2062\n", "row 6.*totals"),
+        (CLEAN + "Total,,,2,2,,2062\n", "row 6.*totals"),
+        (CLEAN.replace("0042,0,1", "NA,0,1"), "row 3: stimulus is ''"),
+        (CLEAN.replace("0042,0,1", "0042,0,j"), "row 3: response is 'j'"),
+        (CLEAN.replace("812.5", "-1"), "row 2: rt_ms is '-1'.*negative"),
+        (CLEAN + ROWS[0].replace("label,response", "response,label"), "row 6: a header with other columns"),
+        (CLEAN.replace("score", "flag_x").replace("rt_ms", "Flag X"), "two columns named 'flag_x'"),
+        ("observer,kind,stimulus,correct,frame_rate\na,human,v,1,0\n", "frames per second"),
         (CLEAN + "a,human,v,1,1,,1,surplus\n", "not a regular table"),
         ("observer,kind,stimulus,label,response,correct\na,human,v,1,0,1\n", "contradicts"),
         ('observer,kind,stimulus,correct,rt_ms\na,human,v,1,"1,250"\n', "decimal or a thousands mark"),

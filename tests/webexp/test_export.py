@@ -185,3 +185,9 @@ def test_a_backup_restores_and_old_ones_go(site):
     shutil.copytree(site.folder, copy, ignore=shutil.ignore_patterns("*.sqlite*"))
     shutil.copy(newest, copy / "private/people.sqlite")
     pd.testing.assert_frame_equal(webexp.trial_table(copy), expected)
+
+
+def test_the_export_has_the_frame_rate(make_study, open_site):
+    folder = make_study({"playback.frame_rate": 7.5})
+    open_site(folder).person("a").start().finish()
+    assert set(webexp.trial_table(folder)["frame_rate"]) == {7.5}
