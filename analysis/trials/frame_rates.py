@@ -35,8 +35,8 @@ def _rates(on_time: pd.DataFrame, stated: Sequence[float]) -> list[float]:
     """As few rates as explain these trials. A trial is on time if it ended within one frame of its time."""
     rates = []
     while len(on_time):
-        usual = on_time.round().groupby(["frames", "ms"]).size().idxmax()
-        rate = _roundest_rate(*np.array(usual), stated=stated)
+        frames, ms = on_time.round().value_counts().index[0]
+        rate = _roundest_rate(frames, ms, stated)
         rates.append(rate)
         error_ms = (on_time["ms"] - 1000 * on_time["frames"] / rate).abs()
         on_time = on_time[error_ms > max(1000 / rate, HALF_REFRESH_MS) + 2]

@@ -1,6 +1,7 @@
 """Several trial tables as one, in which a name has one spelling and one meaning."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -18,7 +19,7 @@ from pathtracker.support.wording import listed
 
 TEXT = (*REQUIRED, "condition", "source", "design", *RUN_COLUMNS)
 NUMBERS = (*DECISION, *MEASURES, *COUNTS)
-_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?(e[+-]\d\d)?")
 
 
 def join_tables(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -103,7 +104,7 @@ def _refuse_two_spellings(column: pd.Series) -> None:
     """They are not merged, because they may as well be two things, such as the conditions aB and Ab."""
     first_spelling: dict[str | Decimal, str] = {}
     for name in column.cat.categories.tolist():
-        bare = name.casefold().replace(" ", "").lstrip("'")
+        bare = unicodedata.normalize("NFKC", name).casefold().replace(" ", "").lstrip("'")
         key = Decimal(bare.replace(",", ".")) if _NUMBER.fullmatch(bare) else bare
         if first_spelling.setdefault(key, name) != name:
             raise UserError(

@@ -85,9 +85,9 @@ def run_notes(trials: pd.DataFrame) -> Iterator[str]:
 
 def with_sweeps_budget(table: pd.DataFrame, number: int) -> pd.DataFrame:
     """A sweep begun with version 0.1.0 has runs without a budget, but it gave all its runs the same one."""
-    if not {"run", "seed", "recipe"} <= set(table):
+    if not {"run", "seed", "trained_on"} <= set(table):
         return table
-    trained = table["seed"].notna() & table["recipe"].notna()
+    trained = table["seed"].notna() & (table["trained_on"].fillna("") != "")
     if "budget" in table and not (trained & (table["budget"].fillna("") == "")).any():
         return table
     table = table.drop(columns=_ADDED_SINCE_FIRST_RELEASE, errors="ignore")

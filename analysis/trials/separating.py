@@ -109,5 +109,5 @@ def _rename(trials: pd.DataFrame, rows: np.ndarray, name: str) -> None:
     if name not in names:
         names = names.append(pd.Index([name], dtype=object))
     codes = trials["condition"].cat.codes.to_numpy().astype(np.int32)
-    codes[rows] = names.get_loc(name)
+    codes[rows] = names.tolist().index(name)
     trials["condition"] = pd.Categorical.from_codes(codes, names)

@@ -71,7 +71,7 @@ def read_csv(
             raise UserError(f"{path} has two columns named {name!r}. Remove or rename one.")
         if name:
             unique = f"{name}.{place + 1}" if name in columns else name
-            columns[unique] = map_distinct(cells.pop(place), _unguard)
+            columns[unique] = map_distinct(cells.pop(str(place)), _unguard)
     table = pd.DataFrame(columns)
     table = table.drop(index=_rows_without_data(table, [name for name in header if name in used], used, path))
     table.attrs["decimal"] = "," if found.separator == ";" else "."
@@ -142,7 +142,7 @@ def _find_header(file: TextIO, wanted: Collection[str]) -> _Header | None:
 
 
 def _cells_below(file: TextIO, header: _Header, path: PathLike) -> pd.DataFrame:
-    """Column 0 is the one under the header's first name."""
+    """Column "0" is the one under the header's first name."""
     first_rows = islice(_rows(file, header.separator), header.row, header.row + HEADER_WITHIN)
     sample = [row for row in first_rows if any(row)]
     width = len(header.names)
@@ -160,8 +160,8 @@ def _cells_below(file: TextIO, header: _Header, path: PathLike) -> pd.DataFrame:
         skip_blank_lines=False,
         skipinitialspace=True,
     )
-    cells.index, cells.columns = pd.RangeIndex(len(cells)) + header.row + 1, pd.Index(places)
-    overflowing = (cells.loc[:, width:] != "").any(axis=1)
+    cells.index = pd.RangeIndex(len(cells)) + header.row + 1
+    overflowing = (cells[[str(place) for place in places if place >= width]] != "").any(axis=1)
     if overflowing.any():
         raise UserError(
             f"{path} is not a regular table: row {overflowing.idxmax()} has more cells than its header."

@@ -89,8 +89,11 @@ def check_trials(table: pd.DataFrame, source: object = "The trial table") -> pd.
         table["phase"] = table.get("phase", pd.Series("", table.index)).astype(object).mask(pages, PAGE)
     checks = _Checks(source, is_test & ~pages)
 
+    advice = (
+        "Every trial needs one, and NA is none. "
+        "Remove rows of totals or notes, or give them the phase instructions."
+    )
     for name in REQUIRED:
-        advice = "Every trial needs one. Remove rows of totals or notes, or give them the phase instructions."
         checks.refuse(table[name], table[name] == "", advice)
     refuse_rows(table["kind"], ~table["kind"].isin(["", *KINDS]), source, "Use human, model or simulated.")
     if "rt_ms" in table:
@@ -104,7 +107,7 @@ def check_trials(table: pd.DataFrame, source: object = "The trial table") -> pd.
 
 
 def _tidy_names(table: pd.DataFrame) -> None:
-    table["observer"] = map_distinct(table["observer"], as_name).fillna("")
+    table["observer"] = map_distinct(table["observer"], _name).fillna("")
     table["kind"] = map_distinct(table["kind"], _keyword).fillna("")
     table["stimulus"] = map_distinct(table["stimulus"], _name).fillna("")
     for name in table.columns.intersection([*_NAMES]):

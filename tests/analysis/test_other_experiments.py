@@ -1,5 +1,7 @@
 """Tables as other experiments' software writes them, and names as people type them."""
 
+import re
+
 import pandas as pd
 import pytest
 
@@ -96,10 +98,20 @@ def test_other_meanings_of_our_column_names_change_nothing(answers):
 
 @pytest.mark.parametrize("column", ["observer", "condition", "stimulus"])
 @pytest.mark.parametrize(
-    "names", [("easy", "EASY"), ("p 1", "p1"), ("7", "7.0"), ("007", "7"), ("0.5", "0,50"), ("É", "é")]
+    "names",
+    [
+        ("easy", "EASY"),
+        ("p 1", "p1"),
+        ("7", "7.0"),
+        ("007", "7"),
+        ("0.5", "0,50"),
+        ("É", "é"),
+        ("12", "1.20E+01"),
+        ("p1", "\uff501"),
+    ],
 )
 def test_two_spellings_are_named(answers, column, names):
-    with pytest.raises(UserError, match=f"'{names[0]}' and '{names[1]}'.*one {column}"):
+    with pytest.raises(UserError, match=re.escape(f"{names[0]!r} and {names[1]!r}") + f".*one {column}"):
         cleaned(*(answers(a="1").assign(**{column: name}) for name in names))
 
 

@@ -99,6 +99,7 @@ def test_unused_columns_may_hold_anything(tmp_path, separator):
         (CLEAN.replace("0.25,", "-3.2,"), "probability"),
         (CLEAN + "Total,,,2,2,,2062\n", "row 6.*totals"),
         (CLEAN.replace("0042,0,1", "NA,0,1"), "row 3: stimulus is ''"),
+        (CLEAN.replace("Zoë", "#N/A"), "row 4: observer is ''.*NA is none"),
         (CLEAN.replace("0042,0,1", "0042,0,j"), "row 3: response is 'j'"),
         (CLEAN.replace("812.5", "-1"), "row 2: rt_ms is '-1'.*negative"),
         (CLEAN + ROWS[0].replace("label,response", "response,label"), "row 6: a header with other columns"),
