@@ -47,7 +47,7 @@ def report_designs() -> bool:
 
 def report_leaks(conditions: list[Settings]) -> bool:
     print(f"\nAccuracy (%) on {VIDEOS:,} held-out videos; chance is 50 ± 0.7, the limit {LEAK_LIMIT:g}")
-    # The original design is the control: the same attackers must find its leak.
+    # The original design is the control: the same classifiers must find its leak.
     found = {settings: leaks(settings) for settings in [*conditions, Settings(1, 32, "original")]}
     rows = [
         [settings.condition, *(f"{value:.1f}" for value in row.values())] for settings, row in found.items()

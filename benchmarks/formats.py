@@ -15,6 +15,7 @@ import imageio.v2 as imageio
 import numpy as np
 
 from baselines.shortcuts import audit
+from baselines.shortcuts.examples import FULL_FIT
 from pathtracker import Settings, write_dataset, write_splits
 from pathtracker.cli.common import print_table
 from pathtracker.exchange import export_videos, import_videos
@@ -22,7 +23,7 @@ from pathtracker.preview import write_preview
 
 SETTINGS = Settings(distractors=14, frames=64)
 SHAPE = (SETTINGS.frames, 32, 32, 3)
-VIDEOS, MOVIES, TRAIN = 3000, 40, 9000
+VIDEOS, MOVIES, TRAIN = 3000, 40, FULL_FIT
 
 
 def plain_read(path: Path, count: int | None = None) -> Iterator[np.ndarray]:

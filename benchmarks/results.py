@@ -17,21 +17,21 @@ import baselines
 import pathtracker
 from analysis.trials.published import HUMAN, published_accuracy
 from baselines.models import MODELS
+from baselines.observers.registry import UNTRAINED
 from baselines.trackers import TRACKERS
 from pathtracker.support.intervals import wilson
 
 DOCS = Path(__file__).parent.parent / "docs"
-SHORTCUT_TRAINING_VIDEOS = 20_000
 
 
 def untrained_trials(settings: pathtracker.Settings, work: Path) -> pd.DataFrame:
     """The shortcuts and the trackers on one condition, kept in `work` so that a second call is quick."""
     path, data = work / "tables" / f"{settings.name}.csv", test_set(work, settings)
-    if not path.exists():
+    if not path.exists() or set(pathtracker.read_trials(path)["observer"]) != set(UNTRAINED):
         print(f"Shortcuts and trackers on {settings.condition}", flush=True)
-        tables = [baselines.audit(data, fresh=SHORTCUT_TRAINING_VIDEOS)]
+        tables = [baselines.audit(data)]
         tables += [baselines.evaluate(tracker, data) for tracker in TRACKERS]
-        pathtracker.write_trials(pd.concat(tables, ignore_index=True), path)
+        pathtracker.write_trials(pd.concat(tables, ignore_index=True), path, overwrite=True)
     return pathtracker.read_trials(path)
 
 

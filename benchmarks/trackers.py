@@ -45,7 +45,8 @@ class TextbookTrack:
         self.seen = frame
 
     def predict(self) -> list[float]:
-        self.state[6] *= self.state[2] + self.state[6] > 0
+        if self.state[2] + self.state[6] <= 0:  # The area would vanish.
+            self.state[6] = 0
         self.state = MOTION @ self.state
         self.covariance = MOTION @ self.covariance @ MOTION.T + np.diag([1, 1, 1, 1, 0.01, 0.01, 0.0001])
         x, y, area, ratio = self.state[:4]
@@ -159,5 +160,5 @@ if __name__ == "__main__":
     parser.add_argument("--extremes", action="store_true")
     options = parser.parse_args()
     print(f"{options.videos} videos each, {usable_cores()} cores")
-    on_videos(USUAL + EXTREMES * options.extremes, options.videos)
+    on_videos(USUAL + EXTREMES if options.extremes else USUAL, options.videos)
     on_detections()

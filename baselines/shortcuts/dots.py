@@ -11,11 +11,6 @@ from pathtracker.stimuli.settings import SIZE
 _NOWHERE = 999  # The position of a dot that a frame does not have.
 
 
-def pack(masks: np.ndarray) -> np.ndarray:
-    """Frames of lit pixels, bool (..., 32, 32), as uint32 (..., 32): one bit per pixel."""
-    return np.packbits(masks.reshape(*masks.shape[:-2], -1), axis=-1, bitorder="little").view("<u4")
-
-
 def marker_features(start: np.ndarray, goal: np.ndarray) -> np.ndarray:
     """Where the markers are: on the canvas, to each other and to the walls."""
     middle = (SIZE - 1) / 2
@@ -28,7 +23,7 @@ def frame_features(start: np.ndarray, goal: np.ndarray, frame: np.ndarray, phase
     """The dots of one packed frame, taken at `phase` (0 to 1) of the video."""
     expected = start + phase * (goal - start)
     dots = np.concatenate(
-        [_nearest(frame, expected, 3), _nearest(frame, start, 2), _nearest(frame, goal, 2)], 1
+        [nearest_dots(frame, expected, 3), nearest_dots(frame, start, 2), nearest_dots(frame, goal, 2)], 1
     )
     to_expected = _length(dots[:, :3] - expected[:, None])
     return np.column_stack(
@@ -38,12 +33,12 @@ def frame_features(start: np.ndarray, goal: np.ndarray, frame: np.ndarray, phase
 
 def end_features(start: np.ndarray, goal: np.ndarray, first: np.ndarray, last: np.ndarray) -> np.ndarray:
     """The rival story: another dot of the first frame reached the goal, and the target went elsewhere."""
-    foils, rivals = _nearest(first, goal, 3), _nearest(last, start, 3)
+    foils, rivals = nearest_dots(first, goal, 3), nearest_dots(last, start, 3)
     # Each dot that has no marker is a whole path's length from a dot in the other frame.
     moved = _length(foils[:, :2, None] - rivals[:, None, :2]).reshape(len(start), -1)
     direct = _length(goal - start)
     swapped = _length(foils[:, 0] - goal) + _length(rivals[:, 0] - start)
-    neighbours = np.stack([_nearest(first, start, 2)[:, 1], _nearest(last, goal, 2)[:, 1]], axis=1)
+    neighbours = np.stack([nearest_dots(first, start, 2)[:, 1], nearest_dots(last, goal, 2)[:, 1]], axis=1)
     return np.column_stack(
         [
             marker_features(start, goal),
@@ -94,7 +89,7 @@ _POWER[2 ** np.arange(SIZE) % 37] = np.arange(SIZE)
 
 
 @compiled
-def _nearest(frames: np.ndarray, anchors: np.ndarray, k: int) -> np.ndarray:
+def nearest_dots(frames: np.ndarray, anchors: np.ndarray, k: int) -> np.ndarray:
     """The k dots nearest to each anchor, nearest first, as (N, k, 2)."""
     found = np.full((len(frames), k, 2), _NOWHERE, np.float32)
     dots, gaps = np.empty((SIZE * SIZE, 2), np.float32), np.empty(SIZE * SIZE, np.float32)

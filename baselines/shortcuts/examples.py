@@ -14,7 +14,7 @@ from pathtracker.support.files import PathLike
 FULL_FIT = 20_000
 """The videos that a shortcut is fitted on wherever they can be had. No more are used, to bound memory."""
 FEWEST_IMPORTED = 5000
-"""Where more videos cannot be made, fewer than this give no floor: it would be several points too low."""
+"""Where more videos cannot be made, fewer give no floor. With these it is at most about 2 points too low."""
 FEWEST_OF_A_LABEL = 5
 FOLDS = 5
 
@@ -128,7 +128,7 @@ def _checked(examples: StoredVideos) -> StoredVideos:
     holds = f"{examples.path} has {yes:,} different yes videos and {no:,} no videos"
     if examples.fitting == TRAIN:
         holds = f"Besides the videos to be audited, {holds}"
-    # Half as many of each label as an even split would give, so that a nearly even one passes.
+    # Each label needs half of what an even split would give it.
     if imported and (examples.count < FEWEST_IMPORTED or min(no, yes) < FEWEST_IMPORTED / 4):
         raise UserError(
             f"{holds}. Shortcuts fitted on so few would give a floor that is too low, and more cannot be "

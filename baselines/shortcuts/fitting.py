@@ -54,18 +54,19 @@ def fit_shortcuts(names: Sequence[str], examples: Examples, advance: Advance) ->
         views, labels = _draw(examples, part_of(advance, _REDUCING))
     else:
         views, labels, ids = _read(examples, part_of(advance, _REDUCING))
+    training_rows: Sequence[np.ndarray | slice]
     if examples.fitting == CROSS_FITTED:
         folds = pd.Series(_deal_folds(labels), ids)
-        lessons = [folds.to_numpy() != fold for fold in range(FOLDS)]
+        training_rows = [folds.to_numpy() != fold for fold in range(FOLDS)]
     else:
         folds = pd.Series(dtype=int)
-        lessons = [np.ones(len(labels), bool)]
+        training_rows = [slice(None)]
     trees: dict[str, list[Trees]] = {name: [] for name in names}
-    for rows in lessons:
-        taught = views[rows]
+    for rows in training_rows:
+        training_views = views[rows]
         for name in names:
-            trees[name].append(fit_trees(name, taught, labels[rows]))
-            advance((1 - _REDUCING) / (len(names) * len(lessons)))
+            trees[name].append(fit_trees(name, training_views, labels[rows]))
+            advance((1 - _REDUCING) / (len(names) * len(training_rows)))
     return [FittedShortcut(name, examples.fitting, trees[name], folds) for name in names]
 
 

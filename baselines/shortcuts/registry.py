@@ -13,6 +13,8 @@ MARKERS = "shortcut-markers"
 FIRST_LAST = "shortcut-first-last"
 BEST_FRAME = "shortcut-best-frame"
 COLLAPSED = "shortcut-collapsed"
+GLIMPSES = "shortcut-glimpses"
+PACE = "shortcut-pace"
 
 
 @dataclass
@@ -44,5 +46,7 @@ SHORTCUTS = {
         Shortcut(FIRST_LAST, "the markers, the first and last frames"),
         Shortcut(BEST_FRAME, "the best single frame"),
         Shortcut(COLLAPSED, "all frames collapsed into one image"),
+        Shortcut(GLIMPSES, "the first and last eighth of the frames"),
+        Shortcut(PACE, "how fast the dots at the start and at the goal move"),
     )
 }

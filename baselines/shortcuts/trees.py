@@ -9,7 +9,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import ThreadpoolController
 
 from baselines.shortcuts.dots import end_features, frame_evidence, frame_features, marker_features
-from baselines.shortcuts.registry import BEST_FRAME, COLLAPSED, FIRST_LAST, MARKERS
+from baselines.shortcuts.glimpses import glimpse_features, pace_features
+from baselines.shortcuts.registry import BEST_FRAME, COLLAPSED, FIRST_LAST, GLIMPSES, MARKERS, PACE
 from baselines.shortcuts.views import Views
 from pathtracker.stimuli.settings import SIZE
 
@@ -72,6 +73,8 @@ _FEATURES: dict[str, Callable[[Views], np.ndarray]] = {
     MARKERS: lambda views: marker_features(views.start, views.goal),
     FIRST_LAST: lambda views: end_features(views.start, views.goal, views.frames[:, 0], views.frames[:, -1]),
     COLLAPSED: lambda views: views.trails,
+    GLIMPSES: lambda views: glimpse_features(views.start, views.goal, views.glimpses),
+    PACE: lambda views: pace_features(views.paces),
 }
 
 

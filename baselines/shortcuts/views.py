@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from baselines.shortcuts.dots import pack
+from baselines.shortcuts.glimpses import glimpse_paths, paces
 from baselines.shortcuts.trails import trail_features
+from baselines.trackers.packed import pack
 from pathtracker.stimuli.render import Pixels, dot_mask, find_markers
 from pathtracker.support.progress import Advance, no_progress
 from pathtracker.support.threads import map_ahead, usable_cores
@@ -28,11 +29,15 @@ class Views:
     """(N, K): their numbers, counted from 0."""
     trails: np.ndarray
     """(N, features) of the collapsed image."""
+    glimpses: np.ndarray
+    """(N, 4, frames): short paths at both ends of the video."""
+    paces: np.ndarray
+    """(N, 2)."""
 
     def __len__(self) -> int:
         return len(self.start)
 
-    def __getitem__(self, rows: np.ndarray) -> "Views":
+    def __getitem__(self, rows: np.ndarray | slice) -> "Views":
         return Views(**{name: array[rows] for name, array in vars(self).items()})
 
     @staticmethod
@@ -59,6 +64,8 @@ def reduce_videos(videos: Pixels) -> Views:
         frames[:, times],
         np.tile(times, (len(videos), 1)),
         trail_features(start, goal, lit.sum(axis=1, dtype=np.uint16), length),
+        glimpse_paths(start, goal, frames),
+        paces(start, goal, frames),
     )
 
 

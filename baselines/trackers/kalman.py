@@ -10,14 +10,13 @@ import numpy as np
 from scipy.special import expit
 
 from baselines.trackers.lattice import COVERED, LIT, build_lattice
+from baselines.trackers.packed import estimate_speed, pack
 from baselines.trackers.pixel_filter import Motion
 from baselines.trackers.pixels import Sighting, score_each
 from baselines.trackers.smoothing import follow
 from pathtracker.stimuli.settings import SIZE
 
 ORIGINAL_EXTENT = 29  # The original design never lights a row or column from here on.
-USUAL_STEP = 0.385  # Mean rows plus columns moved per frame at speed 1.
-ROAMED = 0.8  # The share of the frame that the dots spread over.
 LEAST_CHANCE = 1e-7
 RING = COVERED * np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 
@@ -53,10 +52,10 @@ def _probability(seen: Sighting) -> float:
 def evidence_in(seen: Sighting) -> tuple[Assumptions, list[float]]:
     """The design that a video seems to have, and the terms whose weighted sum is the log odds of "yes"."""
     frames = len(seen.lit)
-    rows = np.packbits(seen.lit, bitorder="little").view("<u4").reshape(frames, SIZE)
+    rows = pack(seen.lit)
     dots = max(int(np.bitwise_count(rows).sum(axis=1).max()), 1)
     assumed = BALANCED if rows[:, ORIGINAL_EXTENT:].any() or rows.max() >> ORIGINAL_EXTENT else ORIGINAL
-    speed = estimate_speed(rows)
+    speed = float(estimate_speed(rows))
 
     markers = np.zeros((SIZE + 2, SIZE + 2), np.uint8)
     if assumed.hides_dots:
@@ -71,22 +70,3 @@ def evidence_in(seen: Sighting) -> tuple[Assumptions, list[float]]:
     tracked = math.asinh(math.log((there + LEAST_CHANCE) / (elsewhere + LEAST_CHANCE)) / 4)
     # The lattice does not know that the goal marks the target half of the time, so the dots' number matters.
     return assumed, [tracked, math.log(dots), math.log(frames), math.log(speed), 1.0]
-
-
-def estimate_speed(rows: np.ndarray) -> float:
-    """The dots' speed as a multiple of the usual one, from (frames, 32) rows of pixels as bits.
-
-    A dot that has moved more than r pixels finds none within r in the next frame, unless another is there.
-    """
-    dots = max(np.bitwise_count(rows[:-1]).sum(), 1)
-    vacant = 1 - dots / (len(rows) * SIZE * SIZE * ROAMED)
-    near, step, beyond = rows[1:], 0.0, 1.0
-    for radius in range(4):
-        pixels_within = 2 * radius * (radius + 1) + 1
-        beyond = min(beyond, np.bitwise_count(rows[:-1] & ~near).sum() / dots / vacant**pixels_within)
-        step += beyond
-        wider = near | near << 1 | near >> 1
-        wider[:, 1:] |= near[:, :-1]
-        wider[:, :-1] |= near[:, 1:]
-        near = wider
-    return float(np.clip(step / USUAL_STEP, 0.4, 5))

@@ -110,10 +110,10 @@ def _branch(
         last_step[pixel] = -1
     k = 0
     for i in range(len(pixels)):
-        top, bottom = _within_reach(
+        top, bottom = within_reach(
             beliefs[i, 0, POSITION], beliefs[i, 0, POSITION_VARIANCE], pixels[i] // SIZE
         )
-        left, right = _within_reach(
+        left, right = within_reach(
             beliefs[i, 1, POSITION], beliefs[i, 1, POSITION_VARIANCE], pixels[i] % SIZE
         )
         for row in range(top, bottom):
@@ -135,7 +135,8 @@ def _branch(
 
 
 @compiled
-def _within_reach(mean: float, variance: float, pixel: int) -> tuple[int, int]:
+def within_reach(mean: float, variance: float, pixel: int) -> tuple[int, int]:
+    """Along one axis, the range of pixels that a dot last seen in `pixel` may have stepped to."""
     radius = GATE * math.sqrt(variance)
     return max(int(mean - radius), pixel - REACH, 0), min(int(mean + radius), pixel + REACH, SIZE - 1) + 1
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from baselines.shortcuts.dots import end_features, marker_features, pack
+from baselines.shortcuts.dots import end_features, marker_features
+from baselines.trackers.packed import pack
 from pathtracker.stimuli.generator import BLOCK, draw_scenes
 from pathtracker.stimuli.settings import SIZE, Settings
 
@@ -64,8 +65,8 @@ def motion(tracks: np.ndarray, labels: np.ndarray) -> Columns:
     }
 
 
-def glimpses(tracks: np.ndarray, labels: np.ndarray) -> Columns:
-    """What each of the three attackers sees."""
+def leak_features(tracks: np.ndarray, labels: np.ndarray) -> Columns:
+    """What each of the three classifiers sees."""
     to_goal = _to_goal(tracks, labels)
     frames = np.zeros((2, len(tracks), SIZE, SIZE), bool)
     for frame, lit in zip(frames, (tracks[:, :, 0].astype(int), tracks[:, :, -1].astype(int)), strict=True):
@@ -133,6 +134,9 @@ def agrees(name: str, ours: float, theirs: float) -> bool:
 
 
 def leaks(settings: Settings, fitted: int = VIDEOS, held_out: int = VIDEOS) -> dict[str, float]:
-    """Each attacker's held-out accuracy, in percent."""
-    train, test = collect(glimpses, settings, fitted, "train"), collect(glimpses, settings, held_out, "test")
+    """Each classifier's held-out accuracy, in percent."""
+    train, test = (
+        collect(leak_features, settings, fitted, "train"),
+        collect(leak_features, settings, held_out, "test"),
+    )
     return {name: boosted_accuracy(train, test, name) for name in train if name != "label"}

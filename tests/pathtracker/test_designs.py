@@ -45,17 +45,17 @@ def test_balanced_does_not_leak(settings):
     assert max(accuracies.values()) <= 52, accuracies
 
 
-def test_the_end_frames_attacker_finds_the_original_leak():
+def test_the_end_frames_classifier_finds_the_original_leak():
     accuracies = designs.leaks(Settings(1, 32, "original"), fitted=4000, held_out=2000)
-    # The markers alone give 80%, so this attacker does use the two frames.
+    # The markers alone give 80%, so this classifier does use the two frames.
     assert accuracies["markers, first and last frames"] > 87
 
 
-def test_the_path_attackers_find_a_slight_bend():
+def test_the_path_classifiers_find_a_slight_bend():
     def bent(tracks, labels):
         tracks = tracks.copy()
         tracks[labels == 0] += 0.05 * np.arange(tracks.shape[2], dtype=np.float32)[:, None]
-        return designs.glimpses(tracks % 32, labels)
+        return designs.leak_features(tracks % 32, labels)
 
     train, test = (designs.collect(bent, Settings(1, 32), 4000, split) for split in ("train", "test"))
     assert designs.boosted_accuracy(train, test, "last 8 positions into the goal") > 54
