@@ -54,7 +54,7 @@ def compare(batch: int | None = None, frames: int | None = None, repeats: int = 
     device = choose_device()
     batch, frames = (batch or 180, frames or 64) if device.type == "cuda" else (batch or 16, frames or 32)
     data = pathtracker.generate(pathtracker.Settings(frames=frames), batch)
-    videos = as_input(torch.from_numpy(data.videos).to(device))
+    videos = as_input(torch.from_numpy(data.videos).to(device), pure=True)
     labels = torch.from_numpy(data.labels).float().to(device)
     torch.manual_seed(0)
     model = InT().to(device)

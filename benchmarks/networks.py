@@ -102,7 +102,7 @@ def main() -> None:
     device = choose_device(options.device)
     frames = options.frames or (16 if device.type == "cpu" else 64)
     made = generate(Settings(frames=frames), 16 if device.type == "cpu" else 180)
-    videos = as_input(torch.tensor(made.videos, device=device))
+    videos = as_input(torch.tensor(made.videos, device=device), pure=True)
     labels = torch.tensor(made.labels, device=device).float()
     with torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=False):
         peaks = {dtype: peak(device, dtype) for dtype in {torch.float32, training_type(device)}}

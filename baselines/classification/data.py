@@ -10,7 +10,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from baselines.models.colours import pixels_are_pure
 from baselines.training.task import Batch, Draw
+from pathtracker.exchange.sources import split_in
 from pathtracker.formats.dataset import Dataset, open_dataset
 from pathtracker.stimuli.generator import BLOCK, draw_block
 from pathtracker.stimuli.render import render
@@ -42,19 +44,24 @@ class Split:
         return Split(self.dataset, self.rows[~shared])
 
 
-def _open(data: PathLike, split: str) -> Dataset:
-    dataset = open_dataset(data, split)
-    if dataset.settings and "test" in str(dataset.split):
-        raise UserError(f"{dataset.path} is a test split. Train on the other splits that `generate` writes.")
-    return dataset
+def refuse_test_videos(dataset: Dataset) -> None:
+    """Stop if a file is a test split by its own word or by its name, or is among a study's test stimuli."""
+    path = dataset.path.resolve()
+    in_study = path.parent.name == "stimuli" and (path.parent.parent / "study.toml").is_file()
+    if in_study and path.name.startswith("test"):
+        raise UserError(f"{dataset.path} holds a study's test stimuli. Train on other videos.")
+    if "test" in str(dataset.split or split_in(path.stem)):
+        raise UserError(
+            f"{dataset.path} is a test split. Train on the train and val splits, from `generate` or `import`."
+        )
 
 
 def open_splits(data: PathLike) -> tuple[Split, Split]:
     """Training and validation videos. With no val.h5, a tenth of the training videos is held out."""
-    dataset = _open(data, "train")
+    dataset = open_dataset(data, "train")
     training = Split(dataset, np.arange(len(dataset)))
     if (Path(data) / "val.h5").is_file():
-        held_out = _open(data, "val")
+        held_out = open_dataset(data, "val")
         validation = Split(held_out, np.arange(len(held_out))).without(training)
         if held_out.frames != dataset.frames:
             raise UserError(
@@ -80,11 +87,16 @@ class FixedVideos:
         return np.random.default_rng([epoch, seed]).permutation(self._split.rows)
 
     def batch(self, draw: Draw, size: int) -> Batch:
-        """uint8 `videos` (B, T, 32, 32, 3), their `labels`, and which `symmetry` to show each under."""
+        """uint8 `videos` (B, T, 32, 32, 3), their `labels`, and which `symmetry` to show each under.
+
+        `mixed_colours` is present if they hold values besides 0 and 255. That shows without reading a device.
+        """
         places = (divmod(draw.step * size + index, len(self._split)) for index in range(size)[draw.share])
         rows = [int(self._order(draw.seed, epoch)[place]) for epoch, place in places]
         arrays = {"videos": self._split.dataset.read(rows), "labels": self._split.dataset.labels[rows]}
         batch = {name: torch.from_numpy(array) for name, array in arrays.items()}
+        if not self._split.dataset.settings and not pixels_are_pure(batch["videos"]):
+            batch["mixed_colours"] = torch.ones(len(rows), dtype=torch.bool)
         if self._symmetries:
             batch["symmetry"] = torch.from_numpy(draw.rng().integers(8, size=size)[draw.share])
         return batch

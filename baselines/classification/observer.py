@@ -30,9 +30,10 @@ FRAMES_WORTH_COMPILING = 50_000
 class Network(Observer):
     """A network by its name, with the weights in a file or else those that it is built with."""
 
-    def __init__(self, model: str, weights: Path | None, device: str | None) -> None:
+    def __init__(self, model: str, weights: Path | None, device: str | None, seed: int | None = None) -> None:
         self.name = f"{model}-{weights.stem}" if weights else model
         self.model, self._weights, self._device = model, weights, choose_device(device)
+        self._seed = seed
         self._built: dict[int, nn.Module] = {}
         self._logits: dict[int, Logits] = {}  # By the videos' length.
 
@@ -57,7 +58,7 @@ class Network(Observer):
 
     def _build(self, frames: int) -> nn.Module:
         if frames not in self._built:
-            network = build_network(self.model, frames, self._device)
+            network = build_network(self.model, frames, self._device, seed=self._seed)
             if self._weights is not None:
                 load_weights(network, self._weights)
             elif _differ(network, build_network(self.model, frames, self._device)):
@@ -73,7 +74,9 @@ class RunNetwork(TrainedObserver):
 
     def __init__(self, run: Run, device: str | None, model: str | None = None, last: bool = False) -> None:
         super().__init__(run)
-        trained = str(run.settings.get("model"))
+        if not {"model", "frames"} <= run.settings.keys():
+            raise UserError(f"{run.folder} is a {run.kind} run, not one of `pathtracker train`.")
+        trained = run.settings["model"]
         if model is None and is_user_model(trained):
             raise UserError(
                 f"{run.folder} was trained with {trained}, and a run folder never causes an import. If you "
@@ -85,7 +88,9 @@ class RunNetwork(TrainedObserver):
             raise UserError(f"{run.folder} holds the weights of {trained}, not of {model}.")
         if last:
             self.name += "-last"
-        self._network = Network(model, run.folder / LAST if last else run.best_weights(), device)
+            self.weights = "last"
+        file = run.folder / LAST if last else run.best_weights()
+        self._network = Network(model, file, device, run.settings["seed"])
 
     def check(self, dataset: Dataset) -> None:
         super().check(dataset)

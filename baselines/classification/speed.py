@@ -1,6 +1,5 @@
 """Mixed precision and compilation where they pay, and pieces of a batch that fit the device."""
 
-import warnings
 from collections.abc import Callable
 
 import torch
@@ -8,6 +7,7 @@ from torch import Tensor, nn
 
 from baselines.classification.task import Classification
 from baselines.classification.user_models import sample_input
+from baselines.models.compiling import compiler_failure, warn_uncompiled
 from baselines.models.recurrent import RecurrentNetwork, training_type
 from baselines.training.devices import memory
 from baselines.training.task import Budget
@@ -42,8 +42,8 @@ def _compiled(forward: Forward) -> Forward:
         nonlocal current
         try:
             return current(videos)
-        except torch._dynamo.exc.TorchDynamoException as error:
-            warnings.warn(f"Training without compilation: {str(error).splitlines()[0]}", stacklevel=1)
+        except compiler_failure() as error:
+            warn_uncompiled(error)
             current = forward
             return current(videos)
 

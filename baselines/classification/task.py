@@ -47,6 +47,7 @@ class Classification(Task):
     """Adam on binary cross-entropy, with one source of videos for each stage."""
 
     kind = "classification"
+    batches_ahead = True
     betas = (0.9, 0.999)
     forward: Callable[[Tensor], Tensor] | None = None
     """A faster way to run the model in training, where there is one."""
@@ -77,7 +78,8 @@ class Classification(Task):
             apply_symmetry(batch["videos"], batch["symmetry"]) if "symmetry" in batch else batch["videos"]
         )
         forward = model if self.forward is None else self.forward
-        loss, accuracy = loss_and_accuracy(forward(as_input(videos)), batch["labels"])
+        logits = forward(as_input(videos, pure="mixed_colours" not in batch))
+        loss, accuracy = loss_and_accuracy(logits, batch["labels"])
         return loss, {"accuracy": accuracy}
 
     def optimizer(self, model: nn.Module) -> torch.optim.Optimizer:

@@ -6,19 +6,22 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from baselines.classification.data import Split, fresh_split, open_splits
+from baselines.classification.data import Split, fresh_split, open_splits, refuse_test_videos
 from baselines.classification.fast_recipe import FastRecipe
 from baselines.classification.networks import build_network
-from baselines.classification.options import Options
+from baselines.classification.options import Options, is_user_model
 from baselines.classification.paper_recipe import PaperRecipe
+from baselines.classification.signature import network_changes, signature_of
 from baselines.classification.speed import speed_up
 from baselines.classification.task import Choices, Classification, Setup
 from baselines.classification.user_models import takes_any_length
 from baselines.models import MODELS
-from baselines.runs.folder import LAST, RESUME, Run
+from baselines.runs.folder import RESUME, Run
+from baselines.runs.opening import refuse_resuming, run_to_resume
 from baselines.runs.seen import record_data
 from baselines.training.devices import choose_device
 from baselines.training.loop import fit
+from baselines.training.seeding import seeded
 from baselines.training.session import Listener
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
@@ -69,13 +72,21 @@ def train(
     options = Options(model, recipe, steps, minutes, lr, batch_size, seed)
     device = choose_device(device)
     training, validation = open_splits(data)
-    with training.dataset, validation.dataset:
+    with training.dataset, validation.dataset, seeded(options.seed):
         datasets = {"training": training.dataset, "validation": validation.dataset}
         frames = training.dataset.frames
         folder = Path("runs", options.run_name(training.dataset.condition)) if out is None else Path(out)
-        has_weights = any((folder / name).exists() for name in (RESUME, LAST)) and not overwrite
-        torch.manual_seed(options.seed)
-        network = build_network(model, frames, device, pretrained=not has_weights)
+        earlier = run_to_resume(folder, Classification.kind, overwrite)
+        if earlier is None:  # A run that has begun on these videos may finish.
+            for dataset in datasets.values():
+                refuse_test_videos(dataset)
+        about_network = {}
+        if is_user_model(model):
+            about_network["network"] = signature_of(model, frames, device)
+            if earlier and (earlier.settings["model"], earlier.settings["frames"]) == (model, frames):
+                refuse_resuming(folder, network_changes(earlier, about_network["network"]))
+        has_weights = earlier and (earlier.status != "unfinished" or (folder / RESUME).exists())
+        network = build_network(model, frames, device, pretrained=not has_weights, seed=options.seed)
         parameters = sum(p.numel() for p in network.parameters() if p.requires_grad)
         if not parameters:
             raise UserError(f"{model} has no parameters to train. `pathtracker evaluate` can score it as is.")
@@ -101,7 +112,9 @@ def train(
             record_data(
                 run, datasets, [{"generator": s.stored(), "split": fresh_split(seed)} for s in streams]
             )
-            run.update(options=asdict(options), validation_videos=len(task.validation), **speed)
+            run.update(
+                options=asdict(options), validation_videos=len(task.validation), **speed, **about_network
+            )
 
         with torch.backends.cudnn.flags(enabled=True, benchmark=True):
             return fit(

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from baselines.classification.logits import as_input
+from baselines.training.seeding import seeded
 from pathtracker.stimuli.generator import generate
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.errors import UserError
@@ -45,7 +46,9 @@ def _find_factory(name: str) -> Callable[[int], Any]:
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     invalidate_caches()
-    with _users_code(f"Could not import {module_name}", "Modules are also looked for in the working folder."):
+    advice = "Modules are also looked for in the working folder."
+    # A module runs only once in a process. What it draws or seeds must not depend on, or change, a run.
+    with _users_code(f"Could not import {module_name}", advice), seeded(0):
         module = import_module(module_name)
     factory = getattr(module, attribute, None)
     if not callable(factory) or isinstance(factory, nn.Module):
@@ -87,7 +90,7 @@ def build_user_model(name: str, frames: int) -> nn.Module:
 def sample_input(count: int, frames: int, device: torch.device) -> Tensor:
     """Videos of any length to try a network on."""
     videos = torch.from_numpy(generate(Settings(frames=8), count, "probe").videos)
-    return as_input(videos[:, torch.arange(frames) * 8 // frames].to(device))
+    return as_input(videos[:, torch.arange(frames) * 8 // frames].to(device), pure=True)
 
 
 def probe(model: nn.Module, name: str, frames: int, device: torch.device) -> None:
@@ -95,6 +98,11 @@ def probe(model: nn.Module, name: str, frames: int, device: torch.device) -> Non
     videos = sample_input(2, frames, device)
     with _users_code(f"{name} failed on a batch of shape {tuple(videos.shape)}", CONTRACT):
         last = model.eval()(videos).grad_fn
+        if _lazy_parameters(model):  # Such as those of a head that is used in training only.
+            model.train()(videos)
+            model.eval()
+    if unused := _lazy_parameters(model):
+        raise UserError(f"{name} never uses its lazy module's {unused[0]}, so that has no size. Remove it.")
     while last is not None and last.name().startswith(_RESHAPING):
         last = last.next_functions[0][0]
     if last is not None and last.name().startswith(("Sigmoid", "Softmax", "LogSoftmax")):
@@ -102,6 +110,10 @@ def probe(model: nn.Module, name: str, frames: int, device: torch.device) -> Non
             f"{name} ends in a sigmoid or softmax, so every answer would be the same. "
             'Return the logit before it: above 0 means "yes".'
         )
+
+
+def _lazy_parameters(model: nn.Module) -> list[str]:
+    return [name for name, value in model.named_parameters() if nn.parameter.is_lazy(value)]
 
 
 def takes_any_length(model: nn.Module, frames: int, device: torch.device) -> bool:

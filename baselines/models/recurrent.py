@@ -3,16 +3,15 @@
 import ctypes
 import math
 import platform
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import torch
-import torch._functorch.config
 from torch import Tensor, nn
 
 from baselines.models.cell import Cell, State, Weights
+from baselines.models.colours import known_pure
+from baselines.models.compiling import CELL_OPTIONS, compiler_failure, compiling_cells, warn_uncompiled
 from baselines.models.cuda_graph import Graphed
 from baselines.models.readouts import GoalReadout, PaperReadout
 from baselines.models.recurrent_ops import Layout
@@ -21,11 +20,6 @@ Step = Callable[[Weights, Tensor, State], State]
 
 _FULL_WIDTH = {"cuda": 128, "cpu": 32}  # Channels that keep a compiled cell's arithmetic units busy.
 _CACHED_VALUES = 1 << 17  # Per map and thread: when scoring on a CPU, this much stays in the cache.
-_COMPILER_OPTIONS: dict[str, Any] = {
-    "layout_optimization": False,  # It would take channels-last maps for channels-first, and transpose them.
-    "cpp.enable_tiling_heuristics": False,  # They leave loops that mix two float types unvectorised.
-    "cpp.enable_floating_point_contract_flag": "fast",
-}
 
 
 @dataclass
@@ -39,7 +33,8 @@ class RecurrentNetwork(Cell):
     """A cell run over the frames of (batch, 3, frames, height, width) videos, giving one logit each.
 
     The input layer is z = sp(P x). PathTracker has so few colours that z is computed once for each, as the
-    columns of the cell's `basis`, and a frame is a one-hot `code`. Any other video takes the general path.
+    columns of the cell's `basis`, and a frame is a one-hot `code`. Videos that are not `known_pure`
+    take the general path.
     """
 
     def __init__(self, channels: int, maps: int, readout: str) -> None:
@@ -58,7 +53,7 @@ class RecurrentNetwork(Cell):
         Training then runs in `dtype`, by default bfloat16 where the device has it, and in CUDA graphs.
         Evaluation stays in float32, and is compiled only on a CPU.
         """
-        step = torch.compile(self.step, fullgraph=True, dynamic=False, options=_COMPILER_OPTIONS)
+        step = torch.compile(self.step, fullgraph=True, dynamic=False, options=CELL_OPTIONS)
         self._acceleration = _Acceleration(step, dtype)
         _keep_freed_memory()
 
@@ -83,9 +78,8 @@ class RecurrentNetwork(Cell):
         else:
             try:
                 state = self._run_compiled(self._acceleration, videos, learning)
-            except torch._dynamo.exc.BackendCompilerFailed as error:
-                cause = str(error).strip().splitlines()[0]
-                warnings.warn(f"Running without compilation, which is slower: {cause}", stacklevel=2)
+            except compiler_failure() as error:
+                warn_uncompiled(error)
                 self._acceleration = None
                 return self.final_state(videos)
         return tuple(maps.reshape(*maps.shape[:2], -1, self.channels).to(videos.dtype) for maps in state)
@@ -95,15 +89,14 @@ class RecurrentNetwork(Cell):
     ) -> tuple[Weights, Tensor]:
         """The cell's weights, and the codes of all frames as wide maps."""
         pixels, dtype = videos.permute(2, 0, 3, 4, 1), dtype or videos.dtype
-        lit = pixels == 1
-        if videos.requires_grad or lit.count_nonzero() != pixels.count_nonzero():
+        if videos.requires_grad or not known_pure(videos):
             basis = torch.eye(self.channels, dtype=videos.dtype, device=videos.device)
             codes = self.activation(self.P(pixels)).to(dtype).contiguous()
         else:
             numbers = torch.arange(8, dtype=torch.uint8, device=videos.device)
             colours = torch.stack([numbers % 2, numbers // 2 % 2, numbers // 4], dim=1).to(videos.dtype)
             basis = self.activation(self.P(colours)).T
-            red, green, blue = lit.view(torch.uint8).unbind(dim=-1)
+            red, green, blue = (pixels == 1).view(torch.uint8).unbind(dim=-1)
             colour = (red + 2 * green + 4 * blue).contiguous()
             if videos.is_cpu:
                 codes = torch.embedding(torch.eye(8, dtype=dtype), colour.int())
@@ -133,12 +126,7 @@ class RecurrentNetwork(Cell):
             return self._unroll(fast.step, dict(zip(weights, values, strict=True)), codes, pixels)
 
         arguments = (codes, *weights.values())
-        # Each model, lesion and batch size is another compilation of the same function.
-        # On a GPU, recomputing element-wise values halves the memory and costs no time.
-        with (
-            torch._dynamo.config.patch(recompile_limit=256),
-            torch._functorch.config.patch(aggressive_recomputation=videos.is_cuda),
-        ):
+        with compiling_cells(videos.is_cuda):
             if not videos.is_cuda:
                 return unroll(*arguments)
             shape = (*codes.shape, codes.requires_grad)
@@ -163,5 +151,5 @@ def training_type(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
     return torch.bfloat16 if native else torch.float32

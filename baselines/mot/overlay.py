@@ -14,6 +14,15 @@ from pathtracker.support.files import written_aside
 
 SHORTEST, LONGEST = 512, 1920  # pixels along the video's longer side, so that ids can be read
 GOLDEN = 0.618034  # steps of hue that keep neighbouring ids far apart
+_HEAD_BYTES = 1 << 24  # the index of a million frames, and the first frame
+
+
+def is_overlay(path: Path) -> bool:
+    """Whether an MP4 lies beside its tracks and has our encoder's settings, which x264 notes in the file."""
+    if not path.with_suffix(".txt").is_file():
+        return False
+    with path.open("rb") as file:
+        return b" rc=cqp mbtree=0 qp=4 " in file.read(_HEAD_BYTES)
 
 
 def write_overlay(sequence: Sequence, tracks: Rows, path: Path) -> None:

@@ -59,6 +59,10 @@ class Rows:
     def __getitem__(self, which: Any) -> "Rows":
         return Rows(*(getattr(self, field.name)[which] for field in fields(self)))
 
+    def scored(self) -> "Rows":
+        """The ground truth's boxes that are scored, less those with no area."""
+        return self[(self.classes == PEDESTRIAN) & (self.confidence != 0) & (self.boxes[:, 2:] > 0).all(1)]
+
     def between(self, first: int, last: int) -> "Rows":
         """The rows of frames `first` to `last`, both included."""
         return self[slice(*np.searchsorted(self.frames, [first, last + 1]))]
@@ -116,6 +120,8 @@ def read_rows(path: PathLike, kind: Kind, length: int | None = None) -> Rows:
         repeated[order[1:]] = (np.diff(table[order, :2], axis=0) == 0).all(1)
         refuse(repeated, 1, "appears twice in its frame.")
     confidence = table[:, 6] if table.shape[1] > 6 else 1
+    if kind == "tracks" and table.shape[1] > 7 and (table[:, 7] % 1 == 0).all():  # else world coordinates
+        refuse(table[:, 7] > PEDESTRIAN, 7, "cannot be scored. Keep only the tracks of class 1.")
     if kind != "truth":
         return Rows.of(frames, ids, table[:, 2:6], confidence)
     if table.shape[1] > 6:
@@ -131,7 +137,8 @@ def read_rows(path: PathLike, kind: Kind, length: int | None = None) -> Rows:
 def _has_classes(table: NDArray[np.float64]) -> bool:
     """MOT16 and later have 9 columns; MOT15 has 10, and its eighth is -1 or a world coordinate."""
     if table.shape[1] == 10:  # unless a converter has padded the newer layout
-        return bool((np.isin(table[:, 7], CLASSES) & (np.abs(table[:, 8]) <= 1)).all())
+        whole_numbers, shares = (table[:, 7] % 1 == 0).all(), (np.abs(table[:, 8]) <= 1).all()
+        return bool(whole_numbers and shares and table[:, 7].max() >= 1)
     return table.shape[1] >= 8 and bool((table[:, 7] != -1).any())
 
 

@@ -7,8 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from baselines.mot.plausibility import (
+    refuse_corners,
+    refuse_other_frames,
+    refuse_other_units,
+    refuse_unscored,
+)
 from baselines.mot.rows import CLASSES, Rows, read_rows
-from baselines.mot.sequences import TRUTH, find_sequences
+from baselines.mot.sequences import TRUTH, Sequence, find_sequences
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 from pathtracker.support.progress import Advance, no_progress
@@ -48,12 +54,24 @@ def score_sequences(
 
     def read() -> Iterable[tuple[str, Rows, Rows]]:
         for sequence, file in zip(found, files, strict=True):
-            if not len(truth := sequence.truth()):
-                raise UserError(f"{sequence.folder / TRUTH} holds no boxes, so no score is defined.")
-            yield sequence.name, truth, read_rows(file, "tracks", sequence.length)
+            yield sequence.name, *_checked(sequence, file)
             advance(1 / len(found))
 
     return score_rows(read(), mot20=mot20)
+
+
+def _checked(sequence: Sequence, file: Path) -> tuple[Rows, Rows]:
+    """A sequence's ground truth and the tracks in `file`, if scoring them means anything."""
+    truth, truth_file = sequence.truth(), sequence.folder / TRUTH
+    refuse_unscored(truth, truth_file)
+    length = sequence.length
+    tracks = read_rows(file, "tracks", length)
+    if length is None:
+        refuse_other_frames(truth, tracks, file)
+    refuse_corners(truth, truth_file)
+    refuse_corners(tracks, file)
+    refuse_other_units(truth, tracks, truth_file, file)
+    return truth, tracks
 
 
 def score_rows(sequences: Iterable[tuple[str, Rows, Rows]], *, mot20: bool = False) -> pd.DataFrame:
@@ -66,6 +84,7 @@ def score_rows(sequences: Iterable[tuple[str, Rows, Rows]], *, mot20: bool = Fal
     measures = [metrics.CLEAR(dict(quiet)), metrics.Identity(dict(quiet)), metrics.HOTA()]
     names, results = [], []
     for name, truth, tracks in sequences:
+        refuse_unscored(truth, f"The ground truth of {name}")
         data = _prepare(name, truth, tracks, mot20 or name.upper().startswith("MOT20"))
         names.append(name)
         results.append([measure.eval_sequence(data) for measure in measures])

@@ -1,5 +1,6 @@
 """Running a tracker over sequence folders."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -9,13 +10,15 @@ import numpy as np
 
 from baselines.mot.mo3tr.architecture import HISTORY
 from baselines.mot.rows import Rows, write_rows
-from baselines.mot.sequences import Sequence, find_sequences
+from baselines.mot.sequences import DETECTIONS, TRUTH, Sequence, find_sequences
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
-from pathtracker.support.files import PathLike, refuse_overwrite
+from pathtracker.support.files import PathLike, refuse_other_kind, refuse_overwrite
 from pathtracker.support.progress import Advance, no_progress, part_of
+from pathtracker.support.staging import staged
 
 PIXELS_AT_ONCE = 1 << 18  # small sequences of one shape pass through the network together
+_OUR_LINE = re.compile(rb"\d+,\d+(,-?\d+\.\d\d){4},[^,]+,-1,-1,-1\r?\n")
 
 
 @dataclass(frozen=True)
@@ -103,18 +106,35 @@ def track_sequences(
     """Write and return `out/<sequence>.txt` for each sequence. `video` puts an MP4 beside each."""
     found = find_sequences(sequences)
     files = [Path(out, f"{sequence.name}.txt") for sequence in found]
+    # Nothing is replaced until all are tracked and drawn, so that a folder never mixes two trackers' results.
+    with staged(out) as stage:
+        _check_places(found, files, video, overwrite)
+        results = tracker(found, part_of(advance, 0.5 if video else 1))
+        for sequence, file, tracks in zip(found, files, results, strict=True):
+            write_rows(tracks, stage.path / file.name, "tracks")
+            if video:
+                from baselines.mot.overlay import write_overlay
+
+                write_overlay(sequence, tracks, stage.path / f"{sequence.name}.mp4")
+                advance(0.5 / len(found))
+    return files
+
+
+def _check_places(found: list[Sequence], files: list[Path], video: bool, overwrite: bool) -> None:
+    inputs = {(sequence.folder / part).resolve() for sequence in found for part in (TRUTH, DETECTIONS)}
     for file in files:
+        if file.resolve() in inputs:
+            raise UserError(f"{file} is part of the sequence, so it is never replaced. Choose another --out.")
+        refuse_other_kind(file, "a file of tracks from `mot track`", is_our_tracks)
         refuse_overwrite(file, overwrite)
         if video:
-            refuse_overwrite(file.with_suffix(".mp4"), overwrite)
-    # Nothing is replaced until all are tracked, so that a folder never mixes two trackers' results.
-    results = list(tracker(found, part_of(advance, 0.5 if video else 1)))
-    for file, tracks in zip(files, results, strict=True):
-        write_rows(tracks, file, "tracks")
-    if video:
-        from baselines.mot.overlay import write_overlay
+            from baselines.mot.overlay import is_overlay
 
-        for sequence, file, tracks in zip(found, files, results, strict=True):
-            write_overlay(sequence, tracks, file.with_suffix(".mp4"))
-            advance(0.5 / len(found))
-    return files
+            refuse_other_kind(file.with_suffix(".mp4"), "a video from `mot track`", is_overlay)
+            refuse_overwrite(file.with_suffix(".mp4"), overwrite)
+
+
+def is_our_tracks(path: Path) -> bool:
+    """Whether every line is as `write_rows` writes tracks. Ground truth and detections differ from that."""
+    with path.open("rb") as file:
+        return all(map(_OUR_LINE.fullmatch, file))

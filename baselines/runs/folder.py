@@ -1,19 +1,13 @@
-"""A run's folder: its record, and the rule that only the same settings may resume it."""
+"""A run's folder: its files, and its record."""
 
-import json
-import platform
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from baselines.runs.entries import check_record
 from pathtracker.formats.records import read_record, write_record
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
-from pathtracker.support.locks import locked
-from pathtracker.version import __version__
 
 FORMAT_VERSION = 1
 RECORD = "run.json"
@@ -23,6 +17,7 @@ BEST = "best.safetensors"
 LAST = "last.safetensors"
 RESUME = "resume.safetensors"
 IDS = "ids.safetensors"
+FILES = (RECORD, METRICS, CURVE, BEST, LAST, RESUME, IDS)
 TENSORBOARD = "tensorboard"
 LOCK = ".lock"
 
@@ -93,68 +88,30 @@ def is_run(folder: PathLike) -> bool:
 
 def read_run(folder: PathLike) -> Run:
     """Read a run's record. Nothing is imported or unpickled."""
+    record = _read(folder)
+    check_record(Path(folder) / RECORD, record)
+    return Run(Path(folder), record)
+
+
+def kind_of(folder: PathLike) -> str:
+    """The kind of a run, even of one whose record has lost other entries."""
+    return _read(folder)["kind"]
+
+
+def _read(folder: PathLike) -> dict[str, Any]:
     path = Path(folder) / RECORD
     if not path.is_file():
         raise UserError(f"{folder} is not a run folder: it has no {RECORD}.")
     record = read_record(path, FORMAT_VERSION, {"settings": dict, "status": str})
-    record.setdefault("kind", _kind_by_settings(record["settings"]))
-    return Run(Path(folder), record)
+    record.setdefault("kind", _kind_by_entries(record))
+    return record
 
 
-def _kind_by_settings(settings: dict[str, Any]) -> str:
-    """Version 0.1.0 stored no kind. Each of its two tasks has settings that the other lacks."""
-    if {"architecture", "schedule"} <= settings.keys():
+def _kind_by_entries(record: dict[str, Any]) -> str:
+    """Version 0.1.0 stored no kind. Each of its two tasks has entries that the other lacks."""
+    settings = record["settings"]
+    if {"architecture", "schedule"} <= settings.keys() or str(settings.get("model")).startswith("mo3tr-"):
         return "mo3tr"
-    return "classification" if {"recipe", "stages"} <= settings.keys() else "custom"
-
-
-def differences(before: Any, now: Any, name: str = "") -> list[str]:
-    """Each setting that changed, in words."""
-    if isinstance(before, dict) and isinstance(now, dict):
-        keys = {**before, **now}
-        return [
-            d for key in keys for d in differences(before.get(key), now.get(key), f"{name} {key}".strip())
-        ]
-    return [] if before == now else [f"{name} was {json.dumps(before)}, now {json.dumps(now)}"]
-
-
-@contextmanager
-def reserve_for_training(folder: Path) -> Iterator[None]:
-    """Keep other processes from training in `folder`."""
-    if folder.is_file():
-        raise UserError(f"{folder} is a file; a run needs a folder.")
-    if not is_run(folder) and any(folder.glob("[!.]*")):
-        raise UserError(f"{folder} holds files that are not a run. Choose a new or empty folder.")
-    with locked(folder / LOCK, f"Another process is training in {folder}."):
-        yield
-
-
-def clear(folder: Path) -> None:
-    """Remove a run's own files, and its record last: no old weights may sit beside a new record."""
-    for events in folder.glob(f"{TENSORBOARD}/events.out.tfevents.*"):
-        events.unlink()
-    for name in (RESUME, BEST, LAST, IDS, METRICS, CURVE, RECORD):
-        (folder / name).unlink(missing_ok=True)
-
-
-def start_or_resume(folder: Path, kind: str, settings: Mapping[str, Any], overwrite: bool) -> Run:
-    """The run in a reserved folder if it has these settings, or a new one."""
-    settings = json.loads(json.dumps(settings))
-    for leftover in folder.glob(".*.partial"):
-        leftover.unlink()
-    if is_run(folder) and not overwrite:
-        run = read_run(folder)
-        if changes := differences(run.settings, settings):
-            raise UserError(
-                f"{folder} holds a run with other settings: {'; '.join(changes[:4])}. "
-                "Choose another --out, or pass --overwrite to start again."
-            )
-        return run
-    clear(folder)
-    versions = {"pathtracker": __version__, "python": platform.python_version()}
-    versions |= {name: version(name) for name in ("torch", "torchvision", "numpy")}
-    run = Run(folder, {})
-    run.update(
-        format_version=FORMAT_VERSION, kind=kind, status="unfinished", settings=settings, versions=versions
-    )
-    return run
+    if {"recipe", "stages"} <= settings.keys() or "validation_videos" in record:
+        return "classification"
+    return "custom"

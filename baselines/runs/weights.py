@@ -31,8 +31,9 @@ def load_tensors(path: PathLike) -> tuple[dict[str, Tensor], dict[str, Any]]:
     try:
         with safe_open(path, "pt") as file:
             note = json.loads((file.metadata() or {}).get("pathtracker", "{}"))
-            return {name: file.get_tensor(name) for name in file.offset_keys()}, note
-    except SafetensorError as error:
+            # Copies, as these are views of the mapped file, and Windows cannot replace a mapped file.
+            return {name: file.get_tensor(name).clone() for name in file.offset_keys()}, note
+    except (SafetensorError, json.JSONDecodeError) as error:
         raise UserError(f"{path} is damaged, or is not a safetensors file ({error}).") from error
 
 

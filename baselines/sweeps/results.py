@@ -3,16 +3,19 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
+from typing import Any, NoReturn
 
 import pandas as pd
 
-from baselines.sweeps.folder import refuse_changes, sweep_record
+from baselines.observers.trained import TrainedObserver
+from baselines.sweeps.folder import refuse_changes, sweep_record, taking_turns
 from baselines.sweeps.jobs import is_done, run_of, scores_file
 from baselines.sweeps.plan import Job, Sweep
-from pathtracker.formats.tables import write_csv
-from pathtracker.formats.trials import read_trials, write_trials
+from pathtracker.formats.dataset import Dataset
+from pathtracker.formats.tables import reserved_table, write_csv
+from pathtracker.formats.trials import read_trials, reserved_trials, save_trials
 from pathtracker.support.errors import UserError
+from pathtracker.support.staging import staged
 
 RUNS = "runs.csv"
 TRIALS = "trials.csv"
@@ -40,17 +43,51 @@ def collect(sweep: Sweep) -> Results:
     done = [job for job in sweep.jobs if is_done(job)]
     picked = _pick(done, sweep.config.pick)
     runs = pd.DataFrame([_row(job, job in done, job in picked) for job in sweep.jobs]).convert_dtypes()
-    write_csv(runs, sweep.folder / RUNS)
-    if not picked:
-        (sweep.folder / TRIALS).unlink(missing_ok=True)
-        return Results(runs, None)
-    trials = pd.concat([read_trials(scores_file(job)).assign(run=job.name) for job in picked])
+    trials = _trials(picked) if picked else None
+    with (
+        taking_turns(sweep),
+        reserved_table(sweep.folder / RUNS, True, "a sweep's table of runs", ("run", "status", "picked")),
+        reserved_trials(sweep.folder / TRIALS, overwrite=True),
+        staged(sweep.folder) as stage,
+    ):
+        write_csv(runs, stage.path / RUNS)
+        stage.outdated.append(sweep.folder / TRIALS)
+        if trials is not None:
+            save_trials(trials, stage.path / TRIALS)
+    return Results(runs, trials)
+
+
+def _trials(picked: list[Job]) -> pd.DataFrame:
+    # Taken from the runs, as scores that an earlier version stored have fewer of these columns.
+    about = {job.name: _run_columns(job) for job in picked}
+    trials = pd.concat(
+        [read_trials(scores_file(job)).assign(**about[job.name], run=job.name) for job in picked]
+    )
     trials = trials.drop_duplicates(["observer", "stimulus"], ignore_index=True)
     # A model that answers each video once is one observer, though it was trained anew for each dataset.
     once = ~trials.duplicated(["model", "stimulus"]).groupby(trials["model"]).transform("any")
     trials["observer"] = trials["observer"].mask(once, trials["model"])
-    write_trials(trials, sweep.folder / TRIALS, overwrite=True)
-    return Results(runs, trials)
+    # What its runs do not share, such as a seed, is not that observer's. `run` leads to it in runs.csv.
+    for column in set().union(*about.values()):
+        varies = trials.groupby("observer")[column].transform("nunique", dropna=False) > 1
+        trials[column] = trials[column].mask(varies)
+    return trials
+
+
+def _run_columns(job: Job) -> dict[str, Any]:
+    """The columns of a trial table that describe the job's run."""
+    run = run_of(job)
+    if run is None:
+        return {}
+    with Dataset(job.data.tests[0]) as dataset:
+        return _Described(run).columns(dataset)
+
+
+class _Described(TrainedObserver):
+    """A run's observer without its network, which takes seconds to load."""
+
+    def answer(self, shown: object) -> NoReturn:
+        raise NotImplementedError
 
 
 def _best(job: Job) -> dict[str, float] | None:

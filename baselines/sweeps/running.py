@@ -37,21 +37,20 @@ def run_sweep(
         from baselines.sweeps.slurm import executor_for, run_on_slurm
 
         executor = executor_for(sweep)
-        prepare(sweep, overwrite, say)
-        return run_on_slurm(sweep, executor, device, say)
+        return run_on_slurm(sweep, executor, device, say, to_replace=prepare(sweep, overwrite, say))
     if device is not None:
         from baselines.training.devices import choose_device
 
         choose_device(device)
-    prepare(sweep, overwrite, say)
+    to_replace = prepare(sweep, overwrite, say)
     failures = {}
     for number, job in enumerate(sweep.jobs, 1):
-        if is_done(job):
+        if is_done(job) and job.name not in to_replace:
             continue
         say(f"[{number}/{len(sweep.jobs)}] {job.name}")
         try:
             with watch(job.name) as listener:
-                run_job(job, device, listener)
+                run_job(job, device, listener, job.name in to_replace)
         except Busy:
             say("Another process has that one.")
         except UserError as error:

@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -29,7 +30,40 @@ def choose_device(name: str | torch.device | None = None) -> torch.device:
     if kind not in present or (index and not (index.isdecimal() and int(index) < counts[kind])):
         have = ", ".join(f"cuda:0 to cuda:{counts[k] - 1}" if k == "cuda" else k for k in present)
         raise UserError(f"There is no device {kind}{':' if index else ''}{index} here, only {have}.")
-    return torch.device(kind, int(index)) if kind == "cuda" else torch.device(kind)
+    if kind != "cuda":
+        return torch.device(kind)
+    if problem := _unsupported_card(int(index)):
+        if name:
+            raise UserError(problem)
+        warnings.warn(f"Using the CPU. {problem}", stacklevel=1)
+        return torch.device("cpu")
+    return torch.device(kind, int(index))
+
+
+def _unsupported_card(index: int) -> str | None:
+    """What to install, if this build of torch has no code that the card can run."""
+    builds = torch.cuda.get_arch_list()  # Such as sm_86, sm_90a or compute_120.
+    if torch.version.cuda is None or not builds:  # ROCm names its cards in another way.
+        return None
+    major, minor = torch.cuda.get_device_capability(index)
+    card = 10 * major + minor
+    for build in builds:
+        form, _, number = build.partition("_")
+        made_for = int(number.rstrip("af"))
+        # Machine code (sm) runs on later cards of its generation; the driver compiles PTX for any later one.
+        if made_for <= card and (form == "compute" or made_for // 10 == major):
+            return None
+    problem = (
+        f"torch {torch.__version__} has no code for the {torch.cuda.get_device_name(index)} "
+        f"(compute capability {major}.{minor})."
+    )
+    if card < 50:
+        return f"{problem} No build of torch 2.11 or later has; pass --device cpu."
+    cuda = "cu126" if card < 75 else "cu130"  # CUDA 13 dropped the cards before Turing.
+    return (
+        f"{problem} Install this build: pip install --force-reinstall torch torchvision "
+        f"--index-url https://download.pytorch.org/whl/{cuda}"
+    )
 
 
 def hardware(device: torch.device) -> str:

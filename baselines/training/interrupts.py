@@ -6,17 +6,15 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from types import FrameType
 
 
 class Interrupted(KeyboardInterrupt):
-    """Training was asked to stop, and has saved everything that the same call needs to resume."""
+    """Training was asked to stop. The message says what was saved, and how to go on."""
 
-    def __init__(self, folder: Path, step: int, signal_number: int, overwrote: bool) -> None:
-        command = "the command, without --overwrite," if overwrote else "the command"
-        super().__init__(f"Stopped after step {step:,} and saved {folder}. Repeat {command} to resume.")
-        self.exit_code = 128 + signal_number
+    def __init__(self, message: str, signal_number: int) -> None:
+        super().__init__(message)
+        self.signal_number, self.exit_code = signal_number, 128 + signal_number
 
 
 @dataclass

@@ -19,6 +19,8 @@ class Prefetcher:
         """This process's part of a step's batch, at the task's present stage."""
         stage = self._task.stage
         share = self._world.share(self._task.batch_size(stage))
+        if not self._task.batches_ahead:
+            return self._task.batch(Draw(self._seed, step, stage, share))
         wanted = [(ahead, stage) for ahead in range(step, step + self._depth)]
         for key in self._coming.keys() - wanted:
             self._coming.pop(key).cancel()

@@ -3,40 +3,24 @@
 import math
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from baselines.runs.entries import require_entries
 from baselines.runs.folder import BEST, LAST, RESUME, Run
 from baselines.runs.history import History, draw_curve
 from baselines.runs.weights import load_tensors, save_tensors
+from baselines.training.checkpoint import State, read_checkpoint, write_checkpoint
 from baselines.training.devices import World
-from baselines.training.learner import Learner, without_prefix
+from baselines.training.learner import Learner
 from baselines.training.task import Health, Task
 
 Listener = Callable[[dict[str, Any]], None]
 
 MOST_FAILED_RECOVERIES = 6
-
-
-@dataclass
-class State:
-    """What a checkpoint holds besides tensors."""
-
-    step: int = 0
-    seconds: float = 0.0
-    validated_at: int = 0
-    seen: dict[str, int] = field(default_factory=dict)
-    """Examples trained on, by the name of their source."""
-    unreviewed: list[dict[str, float]] = field(default_factory=list)
-    rate_factor: float = 1.0
-    recoveries: int = 0
-    failures_in_a_row: int = 0
-    diverged: bool = False
-    sound_task: dict[str, Any] = field(default_factory=dict)
-    history_bytes: int = 0
 
 
 class Session:
@@ -51,28 +35,36 @@ class Session:
         tensorboard: bool,
         listener: Listener | None,
     ) -> None:
-        self._run, self._task, self._learner, self._world, self._listener = (
-            run,
-            task,
-            learner,
-            world,
-            listener,
-        )
+        self._run, self._task, self._learner, self._world = run, task, learner, world
+        self._tensorboard, self._listener = tensorboard, listener
         self._on_device: list[dict[str, Tensor]] = []
         self._sound: dict[str, Tensor] = {}
         self.state = State()
         if (run.folder / RESUME).exists():
-            tensors, note = load_tensors(run.folder / RESUME)
-            learner.restore(tensors)
-            task.restore(note["task"])
-            self.state, self._sound = State(**note["state"]), without_prefix("sound/", tensors)
+            self.state, self._sound = read_checkpoint(run.folder / RESUME, task, learner)
         else:
             self._keep_as_sound()
-        # The file's own note, since a kill can leave it newer than the checkpoint.
-        self.best = load_tensors(run.folder / BEST)[1] if (run.folder / BEST).exists() else None
+        self.best = None
+        if (run.folder / BEST).exists():
+            # The file's own note, since a kill can leave it newer than the checkpoint.
+            self.best = load_tensors(run.folder / BEST)[1]
+            require_entries(run.folder / BEST, self.best, ["step", task.metric, *(run.best or {})])
         self._history = None
         if world.leads:
             self._history = History(run.folder, self.state.history_bytes, self.state.step, tensorboard)
+
+    @property
+    def folder(self) -> Path:
+        """Where the run's files are now."""
+        return self._run.folder
+
+    def move(self, folder: Path, move_files: Callable[[], None]) -> None:
+        """Go on in `folder`, to which `move_files` takes the run's files."""
+        self._run = Run(folder, self._run.record)
+        if self._history:
+            self._history.close()  # Windows cannot move an open file.
+            move_files()
+            self._history = History(folder, self._history.size, self.state.step, self._tensorboard)
 
     def count_step(self, means: dict[str, Tensor]) -> None:
         """Take note of a step, without waiting for its result."""
@@ -132,9 +124,7 @@ class Session:
         self._fetch_means()
         if self._history:
             self.state.history_bytes = self._history.size
-            tensors = self._learner.tensors() | {f"sound/{name}": v for name, v in self._sound.items()}
-            note = {"state": asdict(self.state), "task": self._task.state()}
-            save_tensors(self._run.folder / RESUME, tensors, note)
+            write_checkpoint(self.folder / RESUME, self._task, self._learner, self.state, self._sound)
             self._publish("unfinished")
 
     def finish(self) -> None:

@@ -86,6 +86,8 @@ class Task(ABC):
     rate_after_recovery = 0.5
     micro_batch: int | None = None
     """The most examples to pass through the model at once; gradients are accumulated over the pieces."""
+    batches_ahead = False
+    """Make batches ahead of time, in several threads. `batch` may then use no global random generator."""
 
     @abstractmethod
     def batch_size(self, stage: int) -> int:
@@ -93,7 +95,7 @@ class Task(ABC):
 
     @abstractmethod
     def batch(self, draw: Draw) -> Batch:
-        """The examples `draw.share` of a step, on the CPU. Runs ahead of time, in several threads."""
+        """The examples `draw.share` of a step, on the CPU."""
 
     @abstractmethod
     def loss(self, model: nn.Module, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:

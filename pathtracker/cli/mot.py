@@ -68,7 +68,7 @@ def train(
         Path | None, typer.Option(help="Sequences with images and ground truth. By default fresh scenes.")
     ] = None,
     val: Annotated[
-        Path | None, typer.Option(help="Validation sequences. By default the last tenth of --data.")
+        Path | None, typer.Option(help="Validation sequences. By default the last tenth of --data's videos.")
     ] = None,
     piq: Annotated[
         bool | None,

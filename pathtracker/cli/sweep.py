@@ -32,6 +32,7 @@ def command(
     ] = False,
 ) -> None:
     """Train models × learning rates × seeds, pick by validation, test and plot. Repeat it to resume."""
+    from baselines.sweeps.jobs import changed_jobs
     from baselines.sweeps.plan import read_sweep
     from baselines.sweeps.running import run_sweep
 
@@ -46,7 +47,8 @@ def command(
     failures = {}
     if not partial:
         failures = run_sweep(sweep, slurm=slurm, device=device, overwrite=overwrite, say=_say, watch=watched)
-    left = _plot(sweep)
+    # A run that failed to be replaced must not be plotted with those that were.
+    left = len(failures) if failures and changed_jobs(sweep.jobs) else _plot(sweep)
     if failures:
         listed = "".join(f"\n  {name}: {reason}" for name, reason in list(failures.items())[:10])
         raise UserError(
@@ -90,6 +92,7 @@ def _print_estimate(sweep: "Sweep", device: str | None) -> None:
 def _plot(sweep: "Sweep") -> int:
     """Write the tables and the report of what is done, and return how many jobs are left."""
     import analysis
+    from baselines.sweeps.folder import taking_turns
     from baselines.sweeps.results import RUNS, TRIALS, collect
 
     results = collect(sweep)
@@ -102,7 +105,7 @@ def _plot(sweep: "Sweep") -> int:
     accuracy = results.trials.groupby(["observer", "condition"], sort=False)["correct"].mean().reset_index()
     rows = ((observer, condition, f"{share:.1%}") for observer, condition, share in accuracy.to_numpy())
     print_table(("picked by validation", "test videos", "accuracy"), rows)
-    with progress("Plotting") as advance:
+    with taking_turns(sweep), progress("Plotting") as advance:
         found = analysis.analyze(sweep.folder / TRIALS, advance=part_of(advance, 0.5))
         report = analysis.write_report(found, sweep.folder / "report", True, part_of(advance, 0.5))
     print(f"Wrote {sweep.folder / TRIALS} and {report}, with the figures beside it.")

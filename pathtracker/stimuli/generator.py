@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pathtracker.stimuli.designs import find_design
+from pathtracker.stimuli.loaders import split_for_this_pass
 from pathtracker.stimuli.motion import uniform
 from pathtracker.stimuli.render import Pixels, find_markers, render, video_id
 from pathtracker.stimuli.scenes import Scenes
@@ -89,14 +90,12 @@ def stream(
 ) -> Iterator[Videos]:
     """Fresh batches without end. Streams with different `shard` share no video.
 
-    Inside a worker of a torch DataLoader the stream divides itself among the workers, and takes a new
-    random stream from the loader's seed each time that the loader starts.
+    By itself a stream always starts from the same video. Inside a torch DataLoader, each worker and each
+    pass gets videos of its own, and so does each process of a distributed run that gives no `shards`.
     """
     whole_number("batch_size", batch_size, 1, MAX_VIDEOS)
     whole_number("shard", shard, 0, whole_number("shards", shards, 1, sys.maxsize) - 1)
-    loader = sys.modules.get("torch.utils.data")  # Present in any worker; never imported from here.
-    if worker := loader and loader.get_worker_info():
-        split = f"{split}/worker {worker.id}/{worker.seed}"
+    split = split_for_this_pass(split, repr((settings.stream_name(), shard, shards)), sharded=shards > 1)
     waiting: list[Scenes] = []
     for block in itertools.count(shard, shards):
         waiting.append(draw_block(settings, split, block))

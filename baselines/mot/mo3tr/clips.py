@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from baselines.mot.mo3tr.boxes import from_pixels
 from baselines.mot.mo3tr.inference import input_size
-from baselines.mot.rows import PEDESTRIAN, Rows
+from baselines.mot.plausibility import refuse_corners
+from baselines.mot.rows import Rows
 from baselines.mot.scenes import SceneSettings, draw_scenes
-from baselines.mot.sequences import Sequence
+from baselines.mot.sequences import TRUTH, Sequence
 from pathtracker.support.errors import UserError
 
 VALIDATION_SCENES, VALIDATION_FRAMES = 32, 150
@@ -63,6 +64,8 @@ class Folders(Source):
         )
         if not len(sides):
             raise UserError("The training sequences' ground truth holds no box of class 1 to learn from.")
+        if validation and not any(len(self.truth[sequence]) for sequence in validation):
+            raise UserError("The validation sequences' ground truth holds no box of class 1 to score.")
         self.object_size = round(float(np.median(sides)), 1)
         self.longest = min(len(sequence.images) for sequence in training)
 
@@ -97,7 +100,8 @@ def _annotated(sequence: Sequence) -> Rows:
         raise UserError(
             f"{sequence.folder} has {len(sequence.images)} images, but boxes in frame {truth.frames[-1]}."
         )
-    return truth[(truth.classes == PEDESTRIAN) & (truth.confidence != 0) & (truth.boxes[:, 2:] > 0).all(1)]
+    refuse_corners(truth, sequence.folder / TRUTH)
+    return truth.scored()
 
 
 def stack(clips: list[Clip]) -> dict[str, torch.Tensor]:

@@ -29,6 +29,7 @@ class TrackingTask(Task):
     kind = "mo3tr"
     metric = "IDF1"
     clip_norm = 0.1
+    batches_ahead = True
 
     def __init__(self, source: Source, schedule: Schedule) -> None:
         self.source, self.schedule = source, schedule

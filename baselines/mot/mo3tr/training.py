@@ -1,7 +1,8 @@
 """Training a MO3TR into a run folder, and loading one back."""
 
 import math
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,22 +11,23 @@ import xxhash
 from baselines.mot.mo3tr.architecture import SIZES, Architecture
 from baselines.mot.mo3tr.clips import Folders, FreshScenes, Source
 from baselines.mot.mo3tr.detr import load_detr
+from baselines.mot.mo3tr.held_out import split_sequences
 from baselines.mot.mo3tr.network import MO3TR
 from baselines.mot.mo3tr.schedules import SCHEDULES
 from baselines.mot.mo3tr.task import TrackingTask
 from baselines.mot.scenes import SceneSettings
-from baselines.mot.sequences import find_sequences
-from baselines.runs.folder import Run, read_run
+from baselines.runs.entries import require_entries
+from baselines.runs.folder import RECORD, Run, read_run
+from baselines.runs.opening import run_to_resume
 from baselines.runs.weights import load_weights
 from baselines.training.devices import choose_device
 from baselines.training.loop import fit
+from baselines.training.seeding import seeded
 from baselines.training.session import Listener
 from baselines.training.task import Budget
 from pathtracker.support.checks import only_given
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
-
-HELD_OUT = 10  # without validation sequences, one training sequence in this many is set aside
 
 
 def train_mo3tr(
@@ -68,9 +70,10 @@ def train_mo3tr(
     budget = Budget.given_or(steps, minutes, Budget(schedule.steps))
 
     architecture = replace(SIZES[size], **only_given(piq=piq, image_size=image_size))
+    earlier = run_to_resume(Path(out), TrackingTask.kind, overwrite)
     source: Source
     if data is not None:
-        source, described = _folders(data, val, architecture.image_size)
+        source, described = _folders(data, val, architecture.image_size, earlier)
     elif val is not None or image_size is not None:
         raise UserError("--val and --image-size go with --data. Fresh scenes have their own.")
     else:
@@ -79,8 +82,8 @@ def train_mo3tr(
         architecture = replace(architecture, image_size=min(scenes.width, scenes.height))
     architecture = replace(architecture, object_size=source.object_size)
 
-    torch.manual_seed(seed % 2**63)
-    network = MO3TR(architecture)
+    with seeded(seed):
+        network = MO3TR(architecture)
     if pretrained := pretrained and architecture.backbone == "resnet50":
         load_detr(network)
     settings = {
@@ -109,20 +112,19 @@ def load_mo3tr(folder: PathLike, device: str | torch.device | None = None) -> MO
     run = read_run(folder)
     if run.kind != TrackingTask.kind:
         raise UserError(f"{folder} is a run of {run.settings.get('model')}, not of `pathtracker mot train`.")
+    names = [f"settings.architecture.{entry.name}" for entry in fields(Architecture)]
+    require_entries(run.folder / RECORD, run.record, names)
     network = MO3TR(Architecture(**run.settings["architecture"]))
     load_weights(network, run.best_weights())
     return network.to(choose_device(device)).eval()
 
 
-def _folders(data: PathLike, val: PathLike | None, image_size: int) -> tuple[Folders, dict[str, Any]]:
-    training = find_sequences(data)
-    if val is not None:
-        validation = find_sequences(val)
-    elif len(training) > 1:
-        count = max(1, len(training) // HELD_OUT)
-        training, validation = training[:-count], training[-count:]
-    else:
-        raise UserError(f"{data} is one sequence, so none can be set aside for validation. Pass --val.")
+def _folders(
+    data: PathLike, val: PathLike | None, image_size: int, earlier: Run | None
+) -> tuple[Folders, dict[str, Any]]:
+    training, validation = split_sequences(
+        data, val, earlier.settings.get("sequences", {}) if earlier else {}
+    )
     source = Folders(training, validation, image_size)
     # So that a run is never resumed on other sequences of the same names.
     digest = xxhash.xxh3_64(b"".join(truth.boxes.tobytes() for truth in source.truth.values())).hexdigest()

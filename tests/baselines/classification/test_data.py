@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+import baselines
 from baselines.classification.data import FixedVideos, FreshVideos, apply_symmetry, fresh_split, open_splits
 from baselines.classification.logits import as_input
 from baselines.training.devices import World
@@ -72,4 +73,4 @@ def test_validation_is_never_on_training_or_test_videos(small_data, tmp_path):
     shutil.copy(small_data / "test.h5", tmp_path / "val.h5")
     for data in (tmp_path, small_data / "test.h5"):
         with pytest.raises(UserError, match="test split"):
-            open_splits(data)
+            baselines.train("int-small", data, tmp_path / "run", steps=1)

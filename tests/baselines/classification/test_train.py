@@ -85,7 +85,7 @@ def test_the_curriculum_is_balanced_and_leads_up_to_the_dataset():
 def test_long_stages_rehearse_short_videos_and_count_them(monkeypatch):
     monkeypatch.setattr(fast_recipe, "LADDER", [])
     lengths, as_input = [], classification.as_input
-    monkeypatch.setattr(classification, "as_input", lambda v: lengths.append(v.shape[1]) or as_input(v))
+    monkeypatch.setattr(classification, "as_input", lambda v, pure: lengths.append(v.shape[1]) or as_input(v))
     write_splits("long", Settings(3, 32), train=2, val=2, test=0)
     run = train("int-small", "long", steps=7, batch_size=2)
     assert lengths == [32, 32, 32, 8, 32, 32, 32]

@@ -16,7 +16,7 @@ from baselines.mot import (
     score_rows,
     train_mo3tr,
 )
-from baselines.mot.generate import draw_sequence
+from baselines.mot.generate import draw_sequence, write_sequences
 from baselines.mot.mo3tr.architecture import HISTORY, SIZES
 from baselines.mot.mo3tr.assignment import Truth, match_initiations, rebind
 from baselines.mot.mo3tr.clips import Folders, FreshScenes, stack
@@ -187,24 +187,25 @@ def test_a_tracker_that_follows_the_redrawn_dots_answers_the_question(monkeypatc
 
 
 @pytest.fixture(scope="module")
-def run(scenes, tmp_path_factory):
-    return train_mo3tr(
-        tmp_path_factory.mktemp("runs") / "brief",
-        data=scenes,
-        val=scenes,
-        steps=250,
-        batch_size=3,
-        device="cpu",
-    )
+def unseen(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unseen")
+    write_sequences(folder, SceneSettings(frames=24), 3, seed=8)
+    return folder
 
 
-def test_a_brief_training_learns_to_track_through_the_command(cli, run, scenes, tmp_path):
+@pytest.fixture(scope="module")
+def run(scenes, unseen, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs") / "brief"
+    return train_mo3tr(folder, data=scenes, val=unseen, steps=250, batch_size=3, device="cpu")
+
+
+def test_a_brief_training_learns_to_track_through_the_command(cli, run, unseen, tmp_path):
     assert list(run.record["seen"]) == ["detection", "tracking"] and run.best["IDF1"] > 30
-    assert cli("mot", "track", run.folder, scenes, "--out", tmp_path, "--device", "cpu").code == 0
-    pairs = [(s.truth(), read_rows(tmp_path / f"{s.name}.txt", "tracks")) for s in find_sequences(scenes)]
+    assert cli("mot", "track", run.folder, unseen, "--out", tmp_path, "--device", "cpu").code == 0
+    pairs = [(s.truth(), read_rows(tmp_path / f"{s.name}.txt", "tracks")) for s in find_sequences(unseen)]
     assert idf1(pairs) == pytest.approx(run.best["IDF1"], abs=2)
     options = ("--public", "IoU", "--history", 5, "--overwrite")
-    assert cli("mot", "track", run.folder, scenes, "--out", tmp_path, *options).code == 0
+    assert cli("mot", "track", run.folder, unseen, "--out", tmp_path, *options).code == 0
 
 
 def test_a_run_answers_the_pathtracker_question(cli, run, tmp_path):

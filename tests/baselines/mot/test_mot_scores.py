@@ -8,6 +8,7 @@ import pytest
 import trackeval
 
 from baselines.mot import Rows, Sort, find_sequences, score_rows, score_sequences, track_sequences, write_rows
+from pathtracker import UserError
 
 SHARES, COUNTS = ["MOTA", "MOTP", "IDF1", "HOTA"], ["MT", "ML", "FP", "FN", "IDs"]
 
@@ -72,16 +73,10 @@ def test_empty_frames_zero_size_boxes_and_huge_ids():
     truth = Rows.of([1, 5, 900_000, 900_000], [1, 1, 1, 2], [box, box, box, point])
     tracks = Rows.of([1, 3, 5, 900_000], [10**15, 7, 10**15, 0], [box, point, box, box])
     nothing = Rows.of([], [], [])
-    table = score_rows(
-        [("a", truth, tracks), ("b", truth, nothing), ("c", nothing, tracks), ("d", nothing, nothing)]
-    )
-    assert table[["FP", "FN", "IDs"]].values.tolist() == [
-        [1, 1, 1],
-        [0, 4, 0],
-        [4, 0, 0],
-        [0, 0, 0],
-        [5, 5, 1],
-    ]
+    table = score_rows([("a", truth, tracks), ("b", truth, nothing)])
+    assert table[["FP", "FN", "IDs"]].values.tolist() == [[1, 1, 1], [0, 4, 0], [1, 5, 1]]
+    with pytest.raises(UserError, match="ground truth of c holds no boxes"):
+        score_rows([("c", nothing, tracks)])
     assert table.MOTA[0] == 25
 
 

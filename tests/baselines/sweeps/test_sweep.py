@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import baselines
-from baselines.runs import folder as runs
+from baselines.runs.opening import reserve_for_training
 from baselines.sweeps import collect, estimate, hours, read_sweep, run_sweep
 from baselines.training.interrupts import Interrupted
 from pathtracker import UserError, read_trials
@@ -134,7 +134,7 @@ def test_failed_diverged_and_busy_runs_do_not_stop_the_rest(small_data):
         batch_size = 2
         data = "mine"
     """)
-    with runs.reserve_for_training(sweep.jobs[5].folder):
+    with reserve_for_training(sweep.jobs[5].folder):
         (sweep.folder / "sweep.json").write_text('{"format_version": 1}')
         failures = run_sweep(sweep, device="cpu")
     assert len(failures) == 3 and all("returned a tuple" in reason for reason in failures.values())

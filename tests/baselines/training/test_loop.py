@@ -12,6 +12,7 @@ from torch import nn
 
 from baselines.runs import folder as runs
 from baselines.runs.history import read_history
+from baselines.runs.opening import reserve_for_training
 from baselines.training.interrupts import Interrupted
 from baselines.training.loop import fit
 from baselines.training.task import Budget, Draw, Health, Task
@@ -197,7 +198,7 @@ def test_changed_settings_are_refused_and_a_finished_run_is_left_alone(tmp_path,
 
 
 def test_other_folders_and_busy_runs_are_refused(tmp_path):
-    with runs.reserve_for_training(tmp_path), pytest.raises(UserError, match="Another process"):
+    with reserve_for_training(tmp_path), pytest.raises(UserError, match="Another process"):
         train(tmp_path)
     (tmp_path / "thesis.tex").touch()
     with pytest.raises(UserError, match="not a run"):
