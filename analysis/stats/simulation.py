@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from pathtracker.assignment import deal
 from pathtracker.support.errors import UserError
 
 
@@ -42,6 +43,14 @@ class Population:
         return ability + np.sqrt(self.shared) * ease + np.sqrt(1 - self.shared) * noise
 
 
+def audiences(people: int, labels: np.ndarray, viewers: int) -> np.ndarray:
+    """(videos, viewers): who sees each video of one condition. The experiment deals each label by itself."""
+    audience = np.empty((len(labels), viewers), dtype=int)
+    for label in (0, 1):
+        audience[labels == label] = deal(people, int(np.sum(labels == label)), viewers)
+    return audience
+
+
 def simulate_trials(
     rng: np.random.Generator,
     people: int,
@@ -53,7 +62,10 @@ def simulate_trials(
     seeds: int = 1,
     conditions: Sequence[str] = ("all",),
 ) -> pd.DataFrame:
-    """A trial table with `videos` in each condition, each seen by `viewers` participants and every model."""
+    """A trial table with `videos` in each condition, each seen by `viewers` participants and every model.
+
+    Participants get their videos as the experiment assigns them.
+    """
     population, viewers = population or Population(), viewers or people
     count = videos * len(conditions)
     ease, labels = rng.standard_normal(count), np.arange(count) % 2
@@ -68,9 +80,9 @@ def simulate_trials(
         answers = {"label": labels[video], "response": (score > 0.5) * 1, "correct": (evidence > 0) * 1}
         return pd.DataFrame(columns | answers | ({"score": score} if kind == "model" else {}) | more)
 
-    # Viewers take turns, and videos come in pairs, so that everyone sees both labels about equally often.
     video = np.repeat(np.arange(count), viewers)
-    person = ((video // 2) * viewers + np.tile(np.arange(viewers), count)) % people
+    person = np.concatenate([audiences(people, own, viewers) for own in np.split(labels, len(conditions))])
+    person = person.ravel()
     names = np.array([f"sim-{i + 1}" for i in range(people)], dtype=object)
     evidence = population.evidence(rng, population.abilities(rng, people)[person], ease[video])
     tables = [table(names[person], "simulated", video, evidence)]

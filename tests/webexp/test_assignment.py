@@ -4,7 +4,14 @@ import itertools
 import random
 from collections import Counter
 
+import numpy as np
+import pandas as pd
+import pytest
+
 import webexp
+from pathtracker.assignment import deal, pool_size
+from webexp.study import assignment
+from webexp.study.presets import PRESETS
 
 HOUR = 3600
 
@@ -25,7 +32,7 @@ def test_trials_are_balanced_groups_fill_and_no_video_is_shown_twice(make_study,
     assert table.groupby("observer")["label"].agg(tuple).nunique() == 5  # each has an order of their own
 
 
-def test_overlapping_sets_give_each_video_its_viewers_despite_drop_outs(make_study, open_site):
+def test_shared_sets_give_each_video_its_viewers_despite_drop_outs(make_study, open_site):
     folder = make_study(people=12, trials=8, viewers=4)
     site = open_site(folder)
     for number in range(12):
@@ -36,8 +43,56 @@ def test_overlapping_sets_give_each_video_its_viewers_despite_drop_outs(make_stu
     table = answered(folder).query("excluded == ''")
     assert Counter(Counter(table["stimulus"]).values()) == {4: 24}
     sets = table.groupby("observer")["stimulus"].agg(frozenset)
-    assert {len(own) for own in sets} == {8} and len(set(sets)) == 12
-    assert sum(bool(a & b) for a, b in itertools.combinations(sets, 2)) > 40  # of 66 pairs
+    assert Counter(len(a & b) for a, b in itertools.combinations(sets, 2)) == {8: 18, 0: 48}
+
+
+@pytest.mark.parametrize(("people", "viewers"), [(6, 3), (7, 3), (4, 1)])
+def test_the_server_gives_out_what_plan_simulates(make_study, open_site, people, viewers):
+    site = open_site(make_study(people=people, trials=12, viewers=viewers, distractors=[1, 3]))
+    for number in range(people):
+        site.person(f"p{number}").start().finish()
+    table = answered(site.folder)
+    table = table.assign(person=pd.factorize(table["observer"])[0])
+    expected = sorted(deal(people, pool_size(people, 3, viewers), viewers).tolist())
+    for _, pool in table.groupby(["condition", "label"]):
+        assert sorted(pool.groupby("stimulus")["person"].agg(sorted)) == expected
+
+
+def test_people_in_the_default_study_share_all_their_videos_or_none():
+    preset = PRESETS["agreement"]
+    each = preset.trials // 2
+    audience = deal(preset.people, pool_size(preset.people, each, preset.viewers), preset.viewers)
+    shared = Counter(pair for viewers in audience for pair in itertools.combinations(viewers, 2))
+    assert Counter(shared.values()) == {each: 7 * 45}
+
+
+def test_a_late_returner_keeps_their_set_although_it_was_refilled(make_study, open_site):
+    site = open_site(make_study(people=6, trials=8, viewers=2))
+    slow = site.person("slow").start().answer(7)
+    site.now += HOUR
+    site.person("replacement").start().finish()
+    slow.finish()
+    for number in range(4):
+        site.person(f"p{number}").start().finish()
+    sets = answered(site.folder).groupby("observer")["stimulus"].agg(frozenset)
+    assert list(Counter(sets).values()) == [2, 2, 2]
+
+
+def test_a_study_that_began_with_scattered_videos_still_fills_evenly(make_study, open_site, monkeypatch):
+    """Version 0.1.0 broke ties between the least-held videos differently for each person."""
+    site, rng = open_site(make_study(people=12, trials=8, viewers=4)), np.random.default_rng(0)
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            assignment, "next_videos", lambda held, each, _: np.argsort(held + rng.random(len(held)))[:each]
+        )
+        site.person("gone").start().answer(5)
+        for number in range(4):
+            site.person(f"early{number}").start().finish()
+    site.now += HOUR
+    for number in range(8):
+        site.person(f"p{number}").start().finish()
+    table = answered(site.folder).query("excluded == ''")
+    assert Counter(Counter(table["stimulus"]).values()) == {4: 24}
 
 
 def test_one_set_for_everyone_survives_a_raised_quota(site, edit, open_site):

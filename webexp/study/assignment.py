@@ -5,10 +5,11 @@ from collections import Counter
 from sqlite3 import Connection
 from typing import NamedTuple
 
+import numpy as np
+
+from pathtracker.assignment import next_videos
 from webexp.study.config import Config, Group
 from webexp.study.stimuli import LABELS, Source, sources
-
-_PRIME = 1_000_003
 
 
 class Trial(NamedTuple):
@@ -40,7 +41,8 @@ def assign(db: Connection, config: Config, group: Group, participant: int) -> No
     drawn: dict[tuple[str, int], list[Trial]] = {}
     for source in sources(config, group):
         for label in LABELS:
-            videos = [video for video, _ in _least_used(db, source, label, source.each, rng)]
+            videos = [video for video, _ in _choose(db, source, label, shown=set())]
+            rng.shuffle(videos)
             trials = [Trial(source.phase, source.file, label, video) for video in videos]
             drawn.setdefault((source.phase, label), []).extend(trials)
 
@@ -86,12 +88,13 @@ def restore(db: Connection, config: Config, group: Group, participant: int) -> N
     """Give someone who comes back after a time-out videos for their remaining trials."""
     rng = random.Random(f"{config.seed} {participant} late")
     own = db.execute("SELECT * FROM trials WHERE participant = ?", [participant]).fetchall()
-    seen = {trial["video"] for trial in own}
+    shown = {trial["video"] for trial in own}
     _count(db, participant, held=0, uses=-1)
     for source in sources(config, group):
         for label in LABELS:
             empty = [t for t in own if (t["file"], t["label"], t["video"]) == (source.file, label, None)]
-            choices = [row for row in _least_used(db, source, label, source.each, rng) if row[0] not in seen]
+            choices = _choose(db, source, label, shown)[: len(empty)]
+            rng.shuffle(choices)
             for trial, (video, uses) in zip(empty, choices, strict=False):
                 # Finishing matters more than a fresh video, so an exhausted file is used again, flagged.
                 db.execute(
@@ -115,19 +118,19 @@ def _has_videos(db: Connection, config: Config, group: Group) -> bool:
     )
 
 
-def _least_used(
-    db: Connection, source: Source, label: int, count: int, rng: random.Random
-) -> list[tuple[int, int]]:
-    """Their ids and uses. Ties in a shared pool fall differently for each person, so sets overlap."""
-    query = "SELECT id, uses FROM videos WHERE file = :file AND label = :label "
+def _choose(db: Connection, source: Source, label: int, shown: set[int | None]) -> list[tuple[int, int]]:
+    """The ids and uses of a person's videos from one file and label, besides those already `shown`."""
+    query = "SELECT id, uses, held FROM videos WHERE file = ? AND label = ? "
     if source.pool is None:
-        query += "ORDER BY held, uses, rank LIMIT :count"
-    else:
-        query += "AND rank < :pool ORDER BY held, (rank * :step + :shift) % :prime LIMIT :count"
-    ties = {"step": rng.randrange(1, _PRIME), "shift": rng.randrange(_PRIME), "prime": _PRIME}
-    return db.execute(
-        query, {"file": source.file, "label": label, "pool": source.pool, "count": count} | ties
-    ).fetchall()
+        # Nobody shares a video, so the first unused ones will do, and the index finds those at once.
+        rows = db.execute(query + "ORDER BY held, uses, rank LIMIT ?", [source.file, label, source.each])
+        return [(video, uses) for video, uses, _ in rows if video not in shown]
+    pool = db.execute(query + "AND rank < ? ORDER BY rank", [source.file, label, source.pool]).fetchall()
+    held = np.array([video["held"] for video in pool])
+    shown_places = [place for place, video in enumerate(pool) if video["id"] in shown]
+    return [
+        (pool[place]["id"], pool[place]["uses"]) for place in next_videos(held, source.each, shown_places)
+    ]
 
 
 def _count(db: Connection, participant: int, held: int, uses: int) -> None:

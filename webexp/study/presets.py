@@ -34,7 +34,7 @@ PRESETS = {
         viewers=1,
     ),
     "agreement": Preset(
-        "Overlapping sets of videos, to compare people with models and with each other video by video.",
+        "Shared sets of videos, to compare people with models and with each other video by video.",
         design="balanced",
         distractors=(14,),
         frames=(64,),

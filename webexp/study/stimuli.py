@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pathtracker.assignment import pool_size
 from pathtracker.formats.conditions import separate_conditions
 from pathtracker.formats.dataset import Dataset, open_dataset
 from pathtracker.support.errors import UserError
@@ -27,11 +28,6 @@ class Source:
     needed: int  # the fewest with which the group can fill
 
 
-def pool_size(people: int, each: int, viewers: int | str) -> int:
-    """Videos per file and label with which every one gets at least `viewers` viewers."""
-    return each if isinstance(viewers, str) else max(each, people * each // viewers)
-
-
 def sources(config: Config, group: Group) -> list[Source]:
     each = config.test.trials // (2 * len(group.test))
     size = pool_size(group.people, each, config.test.viewers_per_video)
@@ -48,7 +44,7 @@ def sources(config: Config, group: Group) -> list[Source]:
 
 
 class Stimuli:
-    """The open files of a study whose design they can carry."""
+    """The open files of a study, checked to hold enough videos for its settings."""
 
     def __init__(self, study: Study) -> None:
         self.study = study
@@ -132,6 +128,6 @@ class Stimuli:
                 if (count := len(self.order[source.file, label])) < source.needed:
                     raise UserError(
                         f"{source.file} holds {count} {ANSWERS[label]}-videos that are nowhere else in "
-                        f"the study, and the design needs {source.needed}. Ask for fewer people or trials, "
+                        f"the study, which needs {source.needed}. Ask for fewer people or trials, "
                         "or make the study again with `experiment init --people N --trials N`."
                     )
