@@ -1,159 +1,147 @@
-"""How often the 95% intervals of `analyze` hold the truth, on simulated observers.
-
-The true values come from quadrature and from very large simulated studies, not from the code under test.
-"""
+"""How often the intervals of `analyze` hold the truth, and its tests reject a true null, on each preset."""
 
 import argparse
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
-from scipy.stats import spearmanr
+from simulated_observers import ACCOUNTS, Observers
+from simulated_studies import PEOPLE, Layout, draw_panels, trial_table, true_values
 
-from analysis.stats.planning import estimate_study
-from analysis.stats.results import analyze
-from analysis.stats.simulation import Population, simulate_trials
+from analysis.stats.agreement import FEWEST_RESAMPLES, Measures, by_seed, combine, measure_agreement
+from analysis.stats.effects import ABOVE_CHANCE, effects_table
+from analysis.stats.measure import KAPPA, METRICS, WITHIN
+from analysis.stats.regression import group_accuracy
+from analysis.trials.conditions import ALL, Condition
+from analysis.trials.observers import Group, split_by_group
+from analysis.trials.panel import Panel
 from pathtracker.cli.common import print_table
+from webexp.study.presets import PRESETS
 
-MODEL = Population(accuracy=0.8, shared=0.3, spread=0.0)
-SEEDED = replace(MODEL, spread=0.15)
-
-
-@dataclass(frozen=True)
-class Design:
-    people: int
-    videos: int
-    viewers: int
-    population: Population = Population()
-    remark: str = ""
-
-
-DESIGNS = [
-    Design(20, 500, 20),
-    Design(5, 500, 5),
-    Design(20, 500, 20, Population(shared=0.0, spread=0.0), ", independent errors"),
-    Design(20, 500, 5),
-    Design(10, 500, 1),
-    Design(10, 160, 10),
-    Design(25, 72, 25),
-    Design(25, 40, 25),
-    Design(5, 40, 5),
-]
+LAYOUTS = {name: Layout(preset) for name, preset in PRESETS.items()} | {
+    "agreement-0.1.0": Layout(PRESETS["agreement"], scattered=True),
+    "pilot-5-viewers": Layout(replace(PRESETS["pilot"], viewers=5)),
+}
+ACCURACIES = (0.75, 0.85, 0.93)
+MODEL, GOOD_MODEL, SEEDS = "model at 80%", "model at 93%", "three seeds"
+# A twin is another draw of the same model, so a paired test between the two has nothing to find.
+RUNS = {
+    MODEL: ["model", "twin"],
+    GOOD_MODEL: ["good", "good twin"],
+    SEEDS: ["seed 0", "seed 1", "seed 2"],
+}
+# Whether the row is of one condition or `all`, the observer, the statistic, and its value and interval.
+Estimate = tuple[str, str, str, float, float, float]
+NULL = "null: "  # Marks a statistic whose true value is 0. Its interval leaves 0 out just when p < 0.05.
 
 
-def true_kappa(rng: np.random.Generator, *populations: Population) -> float:
-    ease, weight = np.polynomial.hermite_e.hermegauss(60)
-    first, second = (
-        ndtr(-(p.abilities(rng, 100_000)[:, None] + np.sqrt(p.shared) * ease) / np.sqrt(1 - p.shared))
-        for p in populations
-    )
-    a, b, both = (errs @ weight / weight.sum() for errs in (first, second, first * second))
-    observed, expected = 1 - a - b + 2 * both, a * b + (1 - a) * (1 - b)
-    return float(np.mean((observed - expected) / (1 - expected)))
+def agreement_estimates(measures: list[dict[str, Measures]], scope: str) -> Iterator[Estimate]:
+    def draws(runs: list[str], metric: str):
+        members = dict(zip(runs, runs, strict=True))
+        return combine([by_seed(condition, members, metric) for condition in measures]).draws
+
+    observers = {PEOPLE: [PEOPLE], MODEL: ["model"], GOOD_MODEL: ["good"], SEEDS: RUNS[SEEDS]}
+    for (observer, runs), metric in product(observers.items(), METRICS):
+        if found := draws(runs, metric):
+            yield scope, observer, metric, found.value, *found.interval()
+    for observer, metric in product((MODEL, GOOD_MODEL), (KAPPA, WITHIN)):
+        first, second = (draws([run], metric) for run in RUNS[observer])
+        if first and second and scope == ALL:
+            value, half = (first - second).value, (first - second).spread.half_width
+            yield scope, observer, f"{NULL}paired {metric}", value, value - half, value + half
 
 
-def correlations(x: np.ndarray, y: np.ndarray, sign: np.ndarray) -> list[float]:
-    """Within-label, Pearson and Spearman. x and y are the evidence for the right answer, around 0."""
-    return [
-        np.corrcoef(sign * (x - x.mean()), sign * (y - y.mean()))[0, 1],
-        np.corrcoef(sign * x, sign * y)[0, 1],
-        spearmanr(sign * x, sign * y).statistic,
+def accuracy_estimates(trials: pd.DataFrame, groups: list[Group], panels: list[Panel]) -> Iterator[Estimate]:
+    for group, rows in split_by_group(trials, groups):
+        yield ALL, group.name, "accuracy", *group_accuracy(rows)
+        if len(panels) > 1:
+            for _, part in rows.groupby("condition", observed=True):
+                yield "one", group.name, "accuracy", *group_accuracy(part)
+    conditions = [Condition(panel.condition) for panel in panels]
+    for test in effects_table(trials, groups, conditions).dropna(subset="estimate").itertuples():
+        values = np.array([test.estimate, test.low, test.high])
+        if test.test == ABOVE_CHANCE:
+            yield "one" if len(panels) > 1 else ALL, test.observer, ABOVE_CHANCE, *(values + 0.5)
+        else:
+            yield ALL, test.observer, NULL + test.test, *values
+
+
+def simulate(layout: Layout, account: str, accuracy: float, studies: int, seed: int) -> pd.DataFrame:
+    """For each statistic: how many intervals there were, the percent that held the truth, and the bias."""
+    errors = ACCOUNTS[account]
+    people = Observers(errors, accuracy)
+    models = {
+        MODEL: Observers(errors, 0.8, sway=0.74, variety=0),
+        GOOD_MODEL: Observers(errors, 0.93, sway=0.9, variety=0),
+        SEEDS: Observers(errors, 0.8, sway=0.74, variety=0.5),
+    }
+    runs = {run: models[name] for name in models for run in RUNS[name]}
+    groups = [
+        Group(PEOPLE, "simulated", {f"p{i}": f"p{i}" for i in range(layout.preset.people)}),
+        Group(SEEDS, "model", {run: run for run in RUNS[SEEDS]}),
     ]
+    rng = np.random.default_rng([seed, list(ACCOUNTS).index(account), round(100 * accuracy)])
+    found: list[Estimate] = []
+    for _ in range(studies):
+        panels = draw_panels(rng, layout, people, runs)
+        measures = measure_agreement(panels, groups[0], FEWEST_RESAMPLES, int(rng.integers(2**32))).measures
+        found += agreement_estimates(measures, ALL)
+        if len(panels) > 1:
+            for condition in measures:
+                found += agreement_estimates([condition], "one")
+        found += accuracy_estimates(trial_table(rng, layout, panels, groups), groups, panels)
+
+    table = pd.DataFrame(found, columns=["scope", "observer", "statistic", "value", "low", "high"])
+    true = true_values(layout, people, models)
+    true |= {(group.name, ABOVE_CHANCE): true[group.name, "accuracy"] for group in groups}
+    keys = zip(table["observer"], table["statistic"], strict=True)
+    truth = np.array([0 if statistic.startswith(NULL) else true[name, statistic] for name, statistic in keys])
+    held = ((table["low"] <= truth) & (truth <= table["high"])).astype(float).where(table["low"].notna())
+    each = table.assign(held=held, error=table["value"] - truth).groupby(list(table.columns[:3]), sort=False)
+    columns = {"intervals": each["held"].count(), "coverage": 100 * each["held"].mean()}
+    return pd.DataFrame(columns | {"bias": each["error"].mean()}).reset_index()
 
 
-def truths(rng: np.random.Generator, design: Design) -> dict[tuple[str, str], float]:
-    people, videos = design.population, 3000
-    sign, found = np.resize([1, -1], videos), []
-    for _ in range(300):
-        ease = rng.standard_normal(videos)
-        shares = []
-        for _ in range(2):
-            viewers = (
-                np.arange(videos)[:, None] // 2 * design.viewers + np.arange(design.viewers)
-            ) % design.people
-            ability = people.abilities(rng, design.people)[viewers]
-            shares.append((people.evidence(rng, ability, ease[:, None]) > 0).mean(axis=1) - 0.5)
-        scores = [ndtr(model.evidence(rng, model.abilities(rng, 1), ease)) - 0.5 for model in (MODEL, SEEDED)]
-        found.append([correlations(shares[0], other, sign) for other in (*scores, shares[1])])
-    model, seeded, reliability = np.mean(found, axis=0)
-    truth = {}
-    for name, population, values in (
-        ("simulated", people, np.sqrt(reliability.clip(min=0))),
-        ("model-1-seed0", MODEL, model),
-        ("model-2 (3 seeds)", SEEDED, seeded),
-    ):
-        truth[name, "accuracy"] = population.accuracy
-        truth[name, "error_consistency"] = true_kappa(rng, people, population)
-        metrics = [(name, metric) for metric in ("pearson_within_label", "pearson", "spearman")]
-        truth |= dict(zip(metrics, values, strict=True))
-    return truth
-
-
-def coverage(design: Design, studies: int) -> pd.Series:
-    rng = np.random.default_rng([design.people, design.videos, design.viewers])
-    truth = pd.Series(truths(rng, design))
-    if not design.population.shared:
-        # A ceiling of zero is undefined, so there is no true value to cover.
-        truth["simulated", "pearson_within_label"] = np.nan
-    covered = []
-    for study in range(studies):
-        trials = simulate_trials(
-            rng,
-            design.people,
-            design.videos,
-            design.viewers,
-            population=design.population,
-            models=[MODEL, SEEDED],
-            seeds=3,
-        )
-        trials = trials[~trials["observer"].isin(["model-1-seed1", "model-1-seed2"])]
-        found = estimate_study(trials, seed=study).reindex(truth.index)
-        inside = (found["low"] <= truth) & (truth <= found["high"])
-        covered.append(inside.astype(float).where(found["low"].notna() & truth.notna()))
-    return pd.concat(covered, axis=1).mean(axis=1)
-
-
-def false_alarms(studies: int) -> pd.Series:
-    """How often each test gives p < 0.05 where there is no effect: 24 people, 6 conditions of 24 videos."""
-    rng, found = np.random.default_rng(0), []
-    for study in range(studies):
-        lengths = []
-        for frames in (32, 64):
-            trials = simulate_trials(rng, 12, 24, models=[MODEL, MODEL], conditions=["1", "15", "26"])
-            video = pd.factorize(trials["stimulus"])[0]
-            lengths.append(
-                trials.assign(
-                    observer=trials["observer"].str.replace("sim", f"sim{frames}"),
-                    stimulus=trials["stimulus"] + f"-{frames}",
-                    condition=trials["condition"] + f"-{frames}",
-                    distractors=trials["condition"].astype(int),
-                    frames=frames,
-                    crossings=rng.poisson(0.7, video.max() + 1)[video],
-                )
-            )
-        results = analyze(pd.concat(lengths), resamples=200, seed=study)
-        tests = results.tests.query("observer == 'simulated' and test != 'above_chance'")
-        found += [
-            tests.set_index("test")["p"],
-            results.comparisons.set_index("metric")["p"].add_prefix("paired "),
+def print_results(table: pd.DataFrame) -> None:
+    """One line for each statistic: its coverage at each accuracy, and its worst under any one account."""
+    lines = []
+    for names, rows in table.groupby(["scope", "observer", "statistic"], sort=False):
+        percents = [
+            *rows.groupby("accuracy")["coverage"].mean(),
+            rows["coverage"].min(),
+            rows["coverage"].max(),
         ]
-    return (pd.concat(found) < 0.05).groupby(level=0, sort=False).mean()
+        largest_bias = max(rows["bias"], key=abs)
+        lines.append([*names, *(f"{percent:.1f}" for percent in percents), f"{largest_bias:+.3f}"])
+    accuracies = [f"people at {accuracy:.0%}" for accuracy in ACCURACIES]
+    print_table(["conditions", "observer", "statistic", *accuracies, "least", "most", "largest bias"], lines)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=50, help="per design; 500 gives ±2 points")
-    options = parser.parse_args()
-    table = pd.concat([coverage(design, options.studies) for design in DESIGNS], axis=1)
-    print(f"Coverage in percent, over {options.studies} studies of people × videos × viewers per video")
-    print_table(
-        ["observer", "statistic", *(f"{d.people}×{d.videos}×{d.viewers}{d.remark}" for d in DESIGNS)],
-        ([*name, *("-" if np.isnan(x) else f"{100 * x:.1f}" for x in row)] for name, row in table.iterrows()),
+    parser.add_argument("--presets", nargs="+", choices=LAYOUTS, default=list(PRESETS))
+    parser.add_argument("--accounts", nargs="+", choices=ACCOUNTS, default=list(ACCOUNTS))
+    parser.add_argument(
+        "--studies", type=int, default=20, help="per account and accuracy; 500 gives ±2 points"
     )
-    print("\nTests that reject a true null at 5%, in percent")
-    rates = false_alarms(options.studies // 2)
-    print_table(["test", "rejected"], ([name, f"{100 * rate:.1f}"] for name, rate in rates.items()))
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--out", help="also write every figure to this CSV file")
+    options = parser.parse_args()
+    tables = []
+    for preset in options.presets:
+        table = pd.concat(
+            simulate(LAYOUTS[preset], account, accuracy, options.studies, options.seed).assign(
+                preset=preset, account=account, accuracy=accuracy
+            )
+            for account, accuracy in product(options.accounts, ACCURACIES)
+        )
+        print(f"\n{preset}: coverage in percent. For a null, the rest of 100 is the share of false alarms.")
+        print_results(table)
+        tables.append(table)
+    if options.out:
+        pd.concat(tables).to_csv(options.out, index=False)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,9 @@ import pandas as pd
 
 from analysis.stats import correlation, kappa
 from analysis.stats.ceiling import ROUGH, ceilings
+from analysis.stats.draws import mean_over_seeds
 from analysis.stats.measure import KAPPA, METRICS, Measure
-from analysis.stats.uncertainty import Resamples, draw_counts, mean_over_seeds
+from analysis.stats.uncertainty import Resamples, draw_counts
 from analysis.trials.conditions import ALL
 from analysis.trials.observers import Group
 from analysis.trials.panel import Panel

@@ -5,8 +5,10 @@ from scipy import sparse
 from scipy.stats import rankdata
 
 from analysis.stats.correlation import CORRELATIONS, FEWEST_VIDEOS, NO_LABELS, label_chunks
+from analysis.stats.draws import Draws
 from analysis.stats.measure import PEARSON, SPEARMAN, WITHIN, Measure
-from analysis.stats.uncertainty import Draws, Resamples, people_scale
+from analysis.stats.regression import centred
+from analysis.stats.uncertainty import Resamples, people_scale
 from analysis.trials.panel import Matrix, Panel
 from pathtracker.support.wording import counted
 
@@ -24,7 +26,7 @@ def ceilings(panel: Panel, resamples: Resamples, rng: np.random.Generator) -> di
         why = why if (panel.viewers == 1).all() else f"fewer than {FEWEST_VIDEOS} videos have two viewers"
         return dict.fromkeys(CORRELATIONS, Measure(None, len(columns), why if labelled.any() else NO_LABELS))
     labels, seen, yes = panel.labels[columns].astype(int), panel.seen[:, columns], panel.yes[:, columns]
-    halves = split_half(seen, yes, labels, rng)
+    reliabilities = split_half(seen, yes, labels, rng)
     viewers = np.flatnonzero(seen.sum(axis=1))
     people = resamples.people[panel.people]
     scale = people_scale(people[viewers], pairs=True)
@@ -34,12 +36,12 @@ def ceilings(panel: Panel, resamples: Resamples, rng: np.random.Generator) -> di
 
     found = {}
     for metric, resampled in ((WITHIN, within), (PEARSON, overall), (SPEARMAN, np.zeros_like(overall))):
-        r = halves[metric]
-        if not r > 0:
-            why = "do not vary" if np.isnan(r) else "do not correlate between halves of the group"
+        reliability = reliabilities[metric]
+        if not reliability > 0:
+            why = "do not vary" if np.isnan(reliability) else "do not correlate between halves of the group"
             found[metric] = Measure(None, len(columns), f"the participants' answers {why}")
         else:
-            draws = Draws.of(np.sqrt(2 * r / (1 + r)), resampled, len(viewers), scale)
+            draws = Draws.of(np.sqrt(reliability), resampled, len(viewers), len(columns), scale)
             found[metric] = Measure(
                 draws, len(columns), "; ".join(filter(None, [note, ROUGH if metric == SPEARMAN else ""]))
             )
@@ -47,7 +49,7 @@ def ceilings(panel: Panel, resamples: Resamples, rng: np.random.Generator) -> di
 
 
 def split_half(seen: Matrix, yes: Matrix, labels: np.ndarray, rng: np.random.Generator) -> dict[str, float]:
-    """The mean correlation between the shares of "yes" in random halves of each video's viewers."""
+    """The reliability of the shares of "yes", from random halves of each video's viewers."""
     answers = sparse.csr_array(seen + yes)  # 1 is "no" and 2 is "yes"
     splits = int(np.clip(_ANSWERS_PER_CONDITION // answers.nnz, 10, SPLITS))
     viewers = np.diff(answers.tocsc().indptr)
@@ -58,11 +60,25 @@ def split_half(seen: Matrix, yes: Matrix, labels: np.ndarray, rng: np.random.Gen
     shuffles = (answers[rng.permutation(answers.shape[0])].tocsc() for _ in range(splits))
     shares = np.array([np.bincount(half, shuffled.data - 1) / sizes for shuffled in shuffles])
     shares = shares.reshape(splits, -1, 2)
+    ranks = rankdata(yes.sum(axis=0) / viewers)
     return {
-        WITHIN: _mean_correlation(shares, labels),
-        PEARSON: _mean_correlation(shares, np.zeros_like(labels)),
-        SPEARMAN: _mean_correlation(rankdata(shares, axis=1), np.zeros_like(labels)),
+        WITHIN: _spearman_brown(_mean_correlation(shares, labels)),
+        PEARSON: _spearman_brown(_mean_correlation(shares, np.zeros_like(labels))),
+        SPEARMAN: _rank_reliability(ranks, rankdata(shares, axis=1), labels),
     }
+
+
+def _spearman_brown(r: float) -> float:
+    """The whole group's reliability, from the correlation between its halves."""
+    return 0.0 if r <= 0 else 2 * r / (1 + r)
+
+
+def _rank_reliability(ranks: np.ndarray, halves: np.ndarray, labels: np.ndarray) -> float:
+    """Ranks within a label spread as widely with more viewers, so only that part takes the correction."""
+    if np.ptp(ranks) == 0:
+        return np.nan
+    within = centred(ranks, labels).var() / ranks.var()
+    return 1 - within * (1 - np.nan_to_num(_spearman_brown(_mean_correlation(halves, labels))))
 
 
 def _mean_correlation(halves: np.ndarray, strata: np.ndarray) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.stats.agreement import Agreement, Measures, by_seed, combine, measure_models
-from analysis.stats.effects import holm, tested
+from analysis.stats.effects import Row, holm, tested
 from analysis.stats.measure import KAPPA, WITHIN, Measure
 from analysis.trials.observers import Group
 
@@ -21,7 +21,8 @@ MOST_COMPARED = 50  # Models; the pairs grow with the square.
 def comparisons_table(agreement: Agreement | None, groups: list[Group]) -> pd.DataFrame:
     """For each pair of models, the first's agreement less the second's, on the videos that both answered.
 
-    Both sides use the same resamples and the same conditions. The closer model comes first.
+    Both sides use the same resamples and the same conditions. The closer model comes first, and a shortcut
+    after any other model. Where the measure is undefined there is no estimate, and the order means nothing.
     """
     if agreement is None:
         return pd.DataFrame(columns=COLUMNS)
@@ -51,21 +52,48 @@ def comparisons_table(agreement: Agreement | None, groups: list[Group]) -> pd.Da
     found = []
     for pair in combinations(range(len(models)), 2):
         shared = [(p, (covered[pair[0]][p] & covered[pair[1]][p]).tobytes()) for p in panels]
+        groups_of_pair = [models[model] for model in pair]
         for metric in (KAPPA, WITHIN):
             scope = tuple(
                 part for part in shared if all(mean(model, metric, (part,)).draws for model in pair)
             )
-            sides = [(models[model].name, mean(model, metric, scope)) for model in pair]
-            (first, ahead), (second, behind) = sorted(sides, key=lambda side: -side[1].value)
-            row = {"first": first, "second": second, "metric": metric, "n_stimuli": ahead.videos, "note": ""}
-            if ahead.draws and behind.draws:
-                difference = ahead.draws - behind.draws
-                found.append(row | tested(difference.value, difference.spread))
+            if scope:
+                row = _compared(groups_of_pair, [mean(model, metric, scope) for model in pair])
             else:
-                found.append(row | {"note": "in no condition is it defined for both on shared videos"})
+                row = _undefined(
+                    groups_of_pair, [mean(model, metric, tuple(shared)) for model in pair], shared
+                )
+            found.append(row | {"metric": metric})
     table = pd.DataFrame(found).assign(reference=agreement.reference.noun).reindex(columns=COLUMNS)
-    table["p_holm"] = table.groupby("metric")["p"].transform(holm)
+    # Shortcuts are floors, not rivals: tests against them are corrected among themselves.
+    shortcuts = [group.name for group in models if group.is_shortcut]
+    against_floor = table["second"].isin(shortcuts)
+    table["p_holm"] = table.groupby(["metric", against_floor])["p"].transform(holm)
     return table
+
+
+def _compared(pair: list[Group], measures: list[Measure]) -> Row:
+    sides = sorted(zip(pair, measures, strict=True), key=lambda side: (side[0].is_shortcut, -side[1].value))
+    (first, ahead), (second, behind) = sides
+    assert ahead.draws and behind.draws
+    difference = ahead.draws - behind.draws
+    row = {"first": first.name, "second": second.name, "n_stimuli": ahead.videos, "note": ""}
+    return row | tested(difference.value, difference.spread)
+
+
+def _undefined(pair: list[Group], measures: list[Measure], shared: list[tuple[int, bytes]]) -> Row:
+    videos = sum(int.from_bytes(bits, "big").bit_count() for _, bits in shared)
+    reasons = [
+        f"undefined for {group.name}: {measure.note}"
+        for group, measure in zip(pair, measures, strict=True)
+        if not measure.draws
+    ]
+    if not videos:
+        note = "they share none of the participants' videos"
+    else:
+        note = "; ".join(reasons) or "in no condition is it defined for both"
+    first, second = sorted(pair, key=lambda group: group.is_shortcut)
+    return {"first": first.name, "second": second.name, "n_stimuli": videos, "note": note}
 
 
 def _coverage(wrong: np.ndarray) -> np.ndarray:

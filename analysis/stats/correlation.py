@@ -1,16 +1,22 @@
 """Per-video correlation between the share of participants who said "yes" and each model's score."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.stats import rankdata
 
+from analysis.stats.draws import Draws
 from analysis.stats.measure import PEARSON, SPEARMAN, WITHIN, Measure
-from analysis.stats.uncertainty import Draws, Resamples, people_scale, video_scale
+from analysis.stats.ranks import reranking_effect
+from analysis.stats.uncertainty import Resamples, people_scale
 from analysis.trials.panel import Panel
 
 CORRELATIONS = (WITHIN, PEARSON, SPEARMAN)
 FEWEST_VIDEOS = 4
+LOST_VIDEOS = 6  # In simulations, resampling n videos understates the variance of r by about this many in n.
+HARD_VIDEO = 18  # Within labels, a video that misleads everyone weighs as much as this many others.
 NO_LABELS = "the tables hold no labels or yes/no responses"
 _CELLS = 250_000  # Of videos × resamples at a time, to stay in the processor's cache.
 
@@ -99,33 +105,33 @@ def with_people(
     by_label, by_label_ranked = (r[:-1] * r[-1] for r in through)
 
     viewers = np.flatnonzero(panel.seen[:, columns].sum(axis=1))
-    widen = people_scale(resamples.people[panel.people[viewers]]), video_scale(len(columns), 2)
+    by_people = people_scale(resamples.people[panel.people[viewers]])
+    by_videos = math.sqrt(1 + LOST_VIDEOS / len(columns))
     resampled, resampled_ranks = _resample(panel, columns, scales, resamples)
 
-    def measure(value: float, draws: np.ndarray, why: str, **extras: float) -> Measure:
+    def measure(value: float, shifts: np.ndarray, step: float, why: str, **extras: float) -> Measure:
         if np.isnan(value):
             return Measure(None, len(columns), why)
-        return Measure(Draws.of(value, draws, len(viewers), *widen), len(columns), "", extras)
+        draws = Draws.of(value, shifts, len(viewers), len(columns), by_people, by_videos)
+        return Measure(replace(draws, step=step), len(columns), "", extras)
 
     found = []
     for m, x in enumerate(scores):
         side = "the model's scores" if np.ptp(x) == 0 else "the participants' answers"
         flat = all(len(np.unique(x[labels == label])) < 2 for label in (0, 1))
         inside = "the model's scores" if flat else "the participants' answers"
-        each = {"label_0": plain[2, m], "label_1": plain[3, m]}
+        overall, within, label_0, label_1 = plain[:, m]
+        rho = ranked[0, m]
+        # Within labels, r rests on the few hard videos; overall, on the model's few confident errors.
+        up = (1 - within) * HARD_VIDEO / (len(columns) + HARD_VIDEO)
+        down = -max(overall, 0) / len(columns)
+        not_within, not_at_all = f"{inside} do not vary within a label", f"{side} do not vary"
         found.append(
             {
-                WITHIN: measure(
-                    plain[1, m], resampled[:, 1, m], f"{inside} do not vary within a label", **each
-                ),
-                PEARSON: measure(
-                    plain[0, m], resampled[:, 0, m], f"{side} do not vary", label_alone=by_label[m]
-                ),
+                WITHIN: measure(within, resampled[:, 1, m], up, not_within, label_0=label_0, label_1=label_1),
+                PEARSON: measure(overall, resampled[:, 0, m], down, not_at_all, label_alone=by_label[m]),
                 SPEARMAN: measure(
-                    ranked[0, m],
-                    resampled_ranks[:, 0, m],
-                    f"{side} do not vary",
-                    label_alone=by_label_ranked[m],
+                    rho, resampled_ranks[:, 0, m], 0, not_at_all, label_alone=by_label_ranked[m]
                 ),
             }
         )
@@ -139,7 +145,7 @@ def _resample(
     labels, people = panel.labels[columns].astype(int), resamples.people[panel.people]
     count = people.shape[1]
     moments = [[Moments(x, y, labels, count) for _ in range(3)] for x, y in scales]
-    (_, share), (_, rank) = scales
+    (_, share), (model_ranks, rank) = scales
     # Resamples keep the full sample's ranks; a new share's rank is read from a fine table.
     levels, first = np.unique(share, return_index=True)
     ranks = np.interp(np.linspace(0, 1, 1025), levels, rank[first]).astype(np.float32)
@@ -159,4 +165,8 @@ def _resample(
             of_videos.add(label, videos, y[videos, None], by_videos)
             of_people.add(label, videos, new_y, by_people)
             of_both.add(label, videos, new_y, by_both)
-    return [np.stack([sums.correlations() for sums in three]) for three in moments]
+    of_values, of_ranks = (np.stack([sums.correlations() for sums in three]) for three in moments)
+    reranking = np.zeros((len(model_ranks), len(resamples.videos)), dtype=np.float32)
+    reranking[:, columns] = [reranking_effect(own, rank) for own in model_ranks]
+    of_ranks[[0, 2], 0] += reranking @ resamples.videos
+    return [of_values, of_ranks]

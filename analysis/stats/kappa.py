@@ -1,46 +1,27 @@
-"""Error consistency: Cohen's κ between two observers' errors (Geirhos, Meding and Wichmann 2020).
+"""Error consistency (Geirhos, Meding and Wichmann 2020): the mean κ over pairs, and its resamples.
 
-κ needs four counts per pair. With a resample written as a weight for each video, each count for all pairs
-and all resamples is one matrix product.
+κ needs a few counts per pair. With a resample written as a weight for each video, each count for all pairs
+and all resamples is one matrix product. A pair weighs by the videos that it shares, less one.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from analysis.stats.draws import Draws
 from analysis.stats.measure import Measure
-from analysis.stats.uncertainty import Draws, Resamples, people_scale, video_scale
-from analysis.trials.panel import Matrix, Panel, as_array
+from analysis.stats.pairs import Counts, pair_counts
+from analysis.stats.uncertainty import Resamples, people_scale
+from analysis.trials.panel import Matrix, Panel
 from pathtracker.support.wording import counted
 
-FEW_VIDEOS = 20
 FEW_ERRORS = 10
-FRAGILE = f"it rests on fewer than {FEW_ERRORS} errors, so its interval may be much too narrow"
-_BLOCK = 256
-
-
-class Counts(NamedTuple):
-    """Shared videos, and the errors on them of the first observer, the second, and both."""
-
-    n: np.ndarray
-    first: np.ndarray
-    second: np.ndarray
-    both: np.ndarray
-
-    def kappa(self) -> np.ndarray:
-        """(observed - expected) / (1 - expected), multiplied out; NaN for 0/0."""
-        chance = self.first * self.second
-        with np.errstate(invalid="ignore", divide="ignore"):
-            return (self.n * self.both - chance) / (self.n * (self.first + self.second) / 2 - chance)
-
-    def defined_kappa(self) -> np.ndarray:
-        return np.where(self.n > 1, self.kappa(), np.nan)
-
-    def largest_kappa(self) -> np.ndarray:
-        """If the more accurate observer erred only where the other did."""
-        return self._replace(both=np.minimum(self.first, self.second)).kappa()
+FRAGILE = f"it rests on fewer than {FEW_ERRORS} errors"
+LOST_ERRORS = 1.5  # In simulations, resampling understates the error of κ by about this many in n errors.
+_BLOCK = 256  # People at a time.
+_PAIR_BLOCK = 32  # Pairs at a time, so that their resamples stay in the processor's cache.
 
 
 def error_consistency(first_correct: ArrayLike, second_correct: ArrayLike) -> float:
@@ -48,13 +29,8 @@ def error_consistency(first_correct: ArrayLike, second_correct: ArrayLike) -> fl
     first, second = (
         1 - np.asarray(correct, dtype=float)[None] for correct in (first_correct, second_correct)
     )
-    return pair_counts(np.ones_like(first), first, np.ones_like(second), second).defined_kappa().item()
-
-
-def pair_counts(seen: Matrix, wrong: Matrix, other_seen: Matrix, other_wrong: Matrix) -> Counts:
-    """Counts for each row of the first two matrices with each row of the others."""
-    factors = (seen, other_seen), (wrong, other_seen), (seen, other_wrong), (wrong, other_wrong)
-    return Counts(*(as_array(left @ right.T).astype(float) for left, right in factors))
+    counts = pair_counts(np.ones_like(first), first, np.ones_like(second), second)
+    return counts.uncorrected_kappa().item() if counts.defined().item() else np.nan
 
 
 def among_people(panel: Panel, resamples: Resamples, rng: np.random.Generator, most_pairs: int) -> Measure:
@@ -67,39 +43,41 @@ def among_people(panel: Panel, resamples: Resamples, rng: np.random.Generator, m
         return Measure(None, 0, "there is only one participant")
     if not len(shared):
         return Measure(None, 0, "each video was seen by one participant")
-    seen, wrong, videos = panel.seen[:, shared], panel.wrong[:, shared], resamples.videos[shared]
+    seen, wrong, videos = panel.seen[:, shared], panel.wrong[:, shared], len(shared)
 
-    totals = np.zeros(5)
-    first, second, order = np.empty((3, 0))
+    total = largest = weight = 0.0
+    overlapping = defined = 0
+    # A uniform sample of the pairs: those with the lowest random keys so far.
+    keys, sample = np.empty(0), np.empty((2 + len(Counts._fields), 0))
     for start, counts in _later_pairs(seen, wrong):
-        kappa = counts.defined_kappa()
-        i, j = defined = np.nonzero(np.isfinite(kappa))
-        kept = Counts(*(count[defined] for count in counts))
-        sums = len(i), kappa[defined].sum(), kept.largest_kappa().sum(), kept.n.sum(), (counts.n > 1).sum()
-        totals += sums
-        # A uniform sample of the pairs: those with the lowest random keys so far.
-        first, second = np.append(first, i + start), np.append(second, j + start)
-        order = np.append(order, rng.random(len(i)))
-        if len(order) > most_pairs:
-            lowest = np.sort(np.argpartition(order, most_pairs)[:most_pairs])
-            first, second, order = first[lowest], second[lowest], order[lowest]
-    pairs, total, largest, overlap, overlapping = totals
-    if not pairs:
+        first, second = np.nonzero(counts.defined())
+        pairs = counts.select((first, second))
+        overlapping += int(np.sum(counts.n > 1))
+        defined += len(first)
+        total += pairs.weight @ pairs.kappa(videos)
+        largest += pairs.weight @ pairs.largest_kappa()
+        weight += pairs.weight.sum()
+        keys = np.append(keys, rng.random(len(first)))
+        sample = np.hstack([sample, [first + start, second + start, *pairs]])
+        if len(keys) > most_pairs:
+            lowest = np.sort(np.argpartition(keys, most_pairs)[:most_pairs])
+            keys, sample = keys[lowest], sample[:, lowest]
+    if not defined:
         why = "no pair's errors vary (0/0)" if overlapping else "no two participants share two videos"
-        return Measure(None, len(shared), why)
+        return Measure(None, videos, why)
 
-    first, second = first.astype(int), second.astype(int)
-    weights = resamples.people[panel.people]
-    resampled = resample_pairs(seen, wrong, first, second, weights, videos)
-    paired = np.union1d(first, second)
-    scales = people_scale(weights[paired], pairs=True), video_scale(len(shared), 4)
-    draws = Draws.of(total / pairs, resampled, len(paired), *scales)
-    notes = _notes(int(overlapping - pairs), overlap / pairs)
+    first, second = sample[:2].astype(int)
+    people = resamples.people[panel.people]
+    resampled = resample_pairs(seen, wrong, first, second, people, resamples.videos[shared])
+    paired = people[np.union1d(first, second)]
+    scale = people_scale(paired, pairs=True)
+    draws = _draws(total / weight, resampled, Counts(*sample[2:]), videos, len(paired), scale)
+    notes = _left_out(overlapping - defined)
     if wrong.sum() < FEW_ERRORS:
         notes.append(FRAGILE)
     if len(paired) == 2:
         notes.append("with one pair, the interval allows for other videos but not for other participants")
-    return Measure(draws, len(shared), "; ".join(notes), {"maximum": largest / pairs})
+    return Measure(draws, videos, "; ".join(notes), {"maximum": largest / weight})
 
 
 def _later_pairs(seen: Matrix, wrong: Matrix) -> Iterator[tuple[int, Counts]]:
@@ -116,18 +94,19 @@ def resample_pairs(
     """The mean κ of defined pairs (first, second), as (3, B): with videos, people, and both resampled."""
     videos = _with_plain(videos)
     complete = isinstance(seen, np.ndarray) and seen.all()
-    n, errors = videos.sum(axis=0), wrong @ videos
+    answers, errors = seen @ videos, wrong @ videos
     sums = np.zeros((2, 3, people.shape[1]))
-    for start in range(0, len(first), _BLOCK // 2):
-        i, j = first[start : start + _BLOCK // 2], second[start : start + _BLOCK // 2]
-        both = (wrong[i] * wrong[j]) @ videos
+    for start in range(0, len(first), _PAIR_BLOCK):
+        i, j = first[start : start + _PAIR_BLOCK], second[start : start + _PAIR_BLOCK]
+        both, first_wrong, second_wrong = (wrong[i] * wrong[j]) @ videos, errors[i], errors[j]
         if complete:
-            counts = Counts(n, errors[i], errors[j], both)
+            n = answers[:1]
+            counts = Counts(n, first_wrong, second_wrong, both, n, first_wrong, n, second_wrong)
         else:
             masks = seen[i] * seen[j], wrong[i] * seen[j], seen[i] * wrong[j]
-            shared, of_first, of_second = (mask @ videos for mask in masks)
-            counts = Counts(shared, of_first, of_second, both)
-        sums += _sums(counts.kappa(), people[i] * people[j])
+            n, of_first, of_second = (mask @ videos for mask in masks)
+            counts = Counts(n, of_first, of_second, both, answers[i], first_wrong, answers[j], second_wrong)
+        sums += _sums(counts, len(videos), people[i] * people[j])
     return _ratio(sums)
 
 
@@ -135,39 +114,65 @@ def with_people(panel: Panel, models: list[int], answered: np.ndarray, resamples
     """Each model's mean κ with the participants, on the videos that `answered` marks."""
 
     def totals(marked: np.ndarray) -> list[np.ndarray]:
-        """How many of these videos each participant saw and got wrong, (P, B + 1)."""
+        """Of these videos, how many each participant saw and got wrong (P, B + 1), and how many there are."""
         columns = np.flatnonzero(marked)
         weights = _with_plain(resamples.videos[columns])
-        return [matrix[:, columns] @ weights for matrix in (panel.seen, panel.wrong)]
+        return [
+            panel.seen[:, columns] @ weights,
+            panel.wrong[:, columns] @ weights,
+            weights.sum(axis=0)[None],
+        ]
 
-    shared, weights = totals(answered), resamples.people[panel.people]
-    return [
-        _model_kappa(Counts(*shared, *totals(wrong)), weights, int(answered.sum()), int(wrong.sum()))
-        for wrong in answered & (panel.model_wrong[models] == 1)
-    ]
+    seen, wrong, model_seen = totals(answered)
+    people, found = resamples.people[panel.people], []
+    for errors in answered & (panel.model_wrong[models] == 1):
+        model_wrong_of_seen, both, model_wrong = totals(errors)
+        counts = Counts(seen, wrong, model_wrong_of_seen, both, seen, wrong, model_seen, model_wrong)
+        found.append(_model_kappa(counts, people, int(answered.sum()), int(errors.sum())))
+    return found
 
 
-def _model_kappa(resampled: Counts, weights: np.ndarray, videos: int, errors: int) -> Measure:
+def _model_kappa(resampled: Counts, people: np.ndarray, videos: int, errors: int) -> Measure:
     counts = Counts(*(count[:, -1].astype(float) for count in resampled))
-    kappa = counts.defined_kappa()
-    rows, overlapping = np.flatnonzero(np.isfinite(kappa)), int((counts.n > 1).sum())
+    rows, overlapping = np.flatnonzero(counts.defined()), int(np.sum(counts.n > 1))
     if not len(rows):
         why = (
             "neither side's errors vary (0/0)" if overlapping else "no participant shares two videos with it"
         )
         return Measure(None, videos, why)
-    means = _ratio(_sums(resampled.kappa()[rows], weights[rows]))
-    draws = Draws.of(
-        kappa[rows].mean(), means, len(rows), people_scale(weights[rows]), video_scale(videos, 4)
-    )
-    notes = _notes(overlapping - len(rows), counts.n[rows].mean())
-    if not counts.second.any():
+    if len(rows) < len(people):
+        resampled, people = resampled.select(rows), people[rows]
+    pairs = counts.select(rows)
+    value = np.average(pairs.kappa(videos), weights=pairs.weight)
+    means = _ratio(_sums(resampled, videos, people))
+    draws = _draws(value, means, pairs, videos, len(rows), people_scale(people))
+    notes = _left_out(overlapping - len(rows))
+    if not errors:
         notes.append("it makes no errors, so κ is 0 whatever participants do")
-    elif not counts.first.any():
+    elif not pairs.first.any():
         notes.append("the participants make no errors, so κ is 0 whatever the model does")
-    elif min(errors, counts.first.sum()) < FEW_ERRORS:
+    elif min(errors, pairs.first.sum()) < FEW_ERRORS:
         notes.append(FRAGILE)
-    return Measure(draws, videos, "; ".join(notes), {"maximum": counts.largest_kappa()[rows].mean()})
+    largest = np.average(pairs.largest_kappa(), weights=pairs.weight)
+    return Measure(draws, videos, "; ".join(notes), {"maximum": largest})
+
+
+def _draws(
+    value: float, resampled: np.ndarray, pairs: Counts, videos: int, people: int, scale: float
+) -> Draws:
+    """κ rests on the errors, so their number sets the corrections for a small study."""
+
+    def mean(values: np.ndarray) -> float:
+        return float(np.average(values, weights=pairs.weight))
+
+    value = float(np.clip(value, -1, 1))
+    first, second = pairs.error_rates()
+    # One over the number of errors that a pair's two error rates rest on.
+    scarcity = mean(first / pairs.first_seen + second / pairs.second_seen) / mean(first + second) ** 2
+    widen = 1 + LOST_ERRORS * scarcity
+    draws = Draws.of(value, widen * resampled, people, videos, scale)
+    errors = videos * mean(pairs.chance_disagreement()) / 2
+    return replace(draws, bias=mean(pairs.remaining_bias(videos)), step=(1 - value) / (errors + 1))
 
 
 def _with_plain(weights: np.ndarray) -> np.ndarray:
@@ -175,17 +180,25 @@ def _with_plain(weights: np.ndarray) -> np.ndarray:
     return np.column_stack([weights, np.ones(len(weights), dtype=np.float32)])
 
 
-def _sums(kappa: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Numerators and denominators (2, 3, B) of the three means. Undefined pairs count in neither."""
+def _sums(counts: Counts, videos: int, people: np.ndarray) -> np.ndarray:
+    """Numerators and denominators (2, 3, B) of the three means. Undefined pairs count in neither.
+
+    Resamples only measure how κ varies, so they do without the jackknife.
+    """
+    kappa = counts.uncorrected_kappa()
     plain, resampled = kappa[:, -1], kappa[:, :-1]
+    shared = np.broadcast_to(counts.n[:, -1], plain.shape)
+    # Each pair's weight, and that times the factor that `Counts.kappa` gives its covariance.
+    weight, rescaled = shared - 1, shared * np.float32(1 - 1 / videos)
+    total = weight @ people
+    denominators = np.array([np.full_like(total, weight.sum()), total, total])
     undefined = np.isnan(resampled)
-    total = weights.sum(axis=0)
-    count, weight = np.full_like(total, len(plain)), total
     if undefined.any():
         resampled = np.where(undefined, np.float32(0), resampled)
-        count, weight = count - undefined.sum(axis=0), total - (weights * undefined).sum(axis=0)
-    numerators = resampled.sum(axis=0), plain @ weights, np.einsum("pb,pb->b", resampled, weights)
-    return np.array([numerators, (count, total, weight)])
+        denominators[0] -= weight @ undefined
+        denominators[2] -= weight @ (people * undefined)
+    numerators = rescaled @ resampled, (rescaled * plain) @ people, rescaled @ (resampled * people)
+    return np.array([numerators, denominators])
 
 
 def _ratio(sums: np.ndarray) -> np.ndarray:
@@ -193,10 +206,5 @@ def _ratio(sums: np.ndarray) -> np.ndarray:
         return sums[0] / sums[1]
 
 
-def _notes(undefined: int, shared: float) -> list[str]:
-    notes = []
-    if undefined:
-        notes.append(f"leaves out {counted(undefined, 'pair')} whose errors do not vary (0/0)")
-    if shared < FEW_VIDEOS:
-        notes.append(f"pairs share fewer than {FEW_VIDEOS} videos on average, which pulls κ toward 0")
-    return notes
+def _left_out(undefined: int) -> list[str]:
+    return [f"leaves out {counted(undefined, 'pair')} whose errors do not vary (0/0)"] if undefined else []

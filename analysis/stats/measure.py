@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from analysis.stats.uncertainty import Draws
+from analysis.stats.draws import Draws
 
 KAPPA, PEARSON, SPEARMAN, WITHIN = "error_consistency", "pearson", "spearman", "pearson_within_label"
 METRICS = (KAPPA, WITHIN, PEARSON, SPEARMAN)

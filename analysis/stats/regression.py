@@ -1,11 +1,15 @@
 """Means and slopes of trials that share people and videos, by least squares with clustered errors."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from statsmodels.regression.linear_model import OLS
 
-from analysis.stats.uncertainty import Spread, Z
+from analysis.stats.uncertainty import VIDEOS_PER_DF, Spread, Z
 from pathtracker.support.intervals import wilson
+
+FEW_UNITS = 10  # People or seeds.
 
 
 def distinct(codes: np.ndarray) -> int:
@@ -26,14 +30,20 @@ def clustered_fit(y: np.ndarray, x: np.ndarray, unit: np.ndarray, video: np.ndar
     if count == 1:
         return float(fit.params[0]), Spread(videos, 0, (), video_df)
     people *= count / (count - 1)
+    if count < FEW_UNITS:
+        return float(fit.params[0]), Spread(videos, videos, (), video_df).with_few(people, answers, count - 1)
     few = (people, count - 1), (max(videos - answers, 0), video_df)
     return float(fit.params[0]), Spread(videos, people + videos - answers, few, video_df)
 
 
 def mean_over_units(y: np.ndarray, unit: np.ndarray, video: np.ndarray) -> tuple[float, Spread]:
-    """The mean of each unit's mean, so that a person who did more trials counts no more."""
+    """The mean of each unit's share correct, so that a person who did more trials counts no more."""
     root = 1 / np.sqrt(np.bincount(unit)[unit])
-    return clustered_fit(y * root, root, unit, video)
+    mean, spread = clustered_fit(y * root, root, unit, video)
+    # A few videos may by luck hold no hard one, so allow for one more, on which everyone guesses.
+    one_hard_video = ((mean - 0.5) / distinct(video)) ** 2
+    video_df = max(spread.video_df / VIDEOS_PER_DF, 1)
+    return mean, replace(spread, videos=spread.videos + one_hard_video, video_df=video_df)
 
 
 def centred(values: np.ndarray, strata: np.ndarray) -> np.ndarray:

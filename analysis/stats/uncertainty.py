@@ -3,18 +3,21 @@
 Resampling people and videos together counts the noise of single answers three times: once with the people,
 once with the videos and once in their interaction. So the variance is people + videos - interaction, as in
 two-way clustering (Cameron, Gelbach and Miller 2011), with Satterthwaite's degrees of freedom.
+
+The small-sample constants here and in the modules that use this one were set by simulation. After changing
+one, run benchmarks/interval_coverage.py.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtri, stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtridf, stdtrit
 
 Z = float(ndtri(0.975))
 NO_SPREAD = 1e-6  # A standard error below this is rounding.
+VIDEOS_PER_DF = 3  # A few hard videos carry most of the variance, so it is less sure than n - 1 df imply.
+OVERLAP_KEPT = 0.8  # Keeps the coverage of three seeds within 92-98%, however much they truly differ.
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,20 @@ class Spread:
             float(stdtrit(self.video_df, 0.975)) * math.sqrt(self.videos),
         )
         return half if half > NO_SPREAD else math.nan
+
+    def with_few(self, variance: float, overlap: float, df: int) -> "Spread":
+        """Add the `variance` between a few seeds or people, of which `overlap` is counted already.
+
+        Satterthwaite's rule is too trusting when a few happen to lie close together, so the squared
+        half-widths add instead (Banerjee's interval), and for the same reason not all the overlap comes off.
+        """
+        excess = variance - overlap * (1 - OVERLAP_KEPT / df**2)
+        if excess <= NO_SPREAD**2:
+            return self
+        half = math.hypot(np.nan_to_num(self.half_width), float(stdtrit(df, 0.975)) * math.sqrt(excess))
+        total = max(self.total, self.videos) + excess
+        # The degrees of freedom at which Student's t gives that interval.
+        return replace(self, total=total, few=((total, float(stdtridf(0.975, half / math.sqrt(total)))),))
 
     def test(self, difference: float) -> tuple[float, float, float]:
         """Two-sided (t, df, p), with p below 0.05 exactly when the interval leaves out zero."""
@@ -85,77 +102,3 @@ def people_scale(weights: np.ndarray, pairs: bool = False) -> float:
     total = share.sum(axis=0)
     variance = float((share[:, total > 0] / total[total > 0]).var(axis=1).sum())
     return 1 / math.sqrt(len(weights) * variance) if variance else 0.0
-
-
-def video_scale(videos: int, lost: int) -> float:
-    """Resampling n videos understates a variance by about `lost` / n: in simulations, 4 for κ and 2 for r."""
-    return math.sqrt(videos / max(videos - lost, videos / 2))
-
-
-@dataclass(frozen=True)
-class Draws:
-    """An estimate and its shifts (3, B) under resampled videos, people, and their interaction.
-
-    Statistics share their resamples, so means and differences of Draws are paired.
-    """
-
-    value: float
-    shifts: np.ndarray
-    people: int
-    seeds: tuple[tuple[float, float, int], ...] = ()  # variance, the part already in `shifts`, df
-
-    @classmethod
-    def of(
-        cls, value: float, resampled: np.ndarray, people: int, scale: float, by_video: float = 1
-    ) -> "Draws":
-        """`resampled` (3, B) is the statistic with videos, people and both resampled; NaN if undefined."""
-        videos, persons, both = resampled
-        shifts = np.stack([videos * by_video, persons * scale, (both - videos - persons) * scale])
-        defined = np.isfinite(shifts)
-        count = np.maximum(defined.sum(axis=1, keepdims=True), 1)
-        mean = np.where(defined, shifts, 0).sum(axis=1, keepdims=True) / count
-        shifts = np.where(defined, shifts - mean, 0) * np.sqrt(shifts.shape[1] / count)
-        return cls(float(value), shifts.astype(np.float32), people)
-
-    def __sub__(self, other: "Draws") -> "Draws":
-        people = max(self.people, other.people)
-        return Draws(self.value - other.value, self.shifts - other.shifts, people, self.seeds + other.seeds)
-
-    @property
-    def spread(self) -> Spread:
-        videos, people, interaction = (float(row @ row) / len(row) for row in self.shifts)
-        total = videos + people - interaction + sum(variance - overlap for variance, overlap, _ in self.seeds)
-        few = [(people, self.people - 1), *((variance, df) for variance, _, df in self.seeds)]
-        return Spread(videos, total, tuple(part for part in few if part[1] > 0))
-
-    def interval(self) -> tuple[float, float]:
-        """For a value between -1 and 1: symmetric on Fisher's scale, so that it stays in range."""
-        if not abs(self.value) < 1 - 1e-9:
-            return math.nan, math.nan
-        centre, half = math.atanh(self.value), self.spread.half_width / (1 - self.value**2)
-        return math.tanh(centre - half), math.tanh(centre + half)
-
-
-def mean_of(parts: Sequence[Draws]) -> Draws:
-    value = sum(part.value for part in parts) / len(parts)
-    return Draws(value, np.mean([part.shifts for part in parts], axis=0), max(part.people for part in parts))
-
-
-def mean_over_seeds(conditions: Sequence[dict[str, Draws]]) -> Draws:
-    """The mean over conditions of the mean over seeds, with the seeds' own variance."""
-    means = [mean_of(list(seeds.values())) for seeds in conditions]
-    overall = mean_of(means)
-    pulls: dict[str, list[tuple[float, Draws]]] = defaultdict(list)
-    for seeds, mean in zip(conditions, means, strict=True):
-        for seed, draws in seeds.items():
-            if len(seeds) > 1:
-                pulls[seed].append((1 / (len(seeds) * len(conditions)), draws - mean))
-    if not pulls:
-        return overall
-    variance = overlap = 0.0
-    for parts in pulls.values():
-        variance += sum(weight * part.value for weight, part in parts) ** 2
-        shifts = np.sum([weight * part.shifts for weight, part in parts], axis=0)
-        overlap += replace(overall, shifts=shifts).spread.total
-    scale = len(pulls) / (len(pulls) - 1)
-    return replace(overall, seeds=((scale * variance, scale * overlap, len(pulls) - 1),))

@@ -1,4 +1,4 @@
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
@@ -6,12 +6,15 @@ import pytest
 from scipy import sparse, stats
 from statsmodels.stats.inter_rater import cohens_kappa
 
-from analysis import Population, error_consistency
+from analysis import Population, error_consistency, simulate_trials
 from analysis.stats.correlation import correlate
 from analysis.stats.kappa import resample_pairs
+from analysis.stats.pairs import pair_counts
 from analysis.stats.planning import estimate_study
-from analysis.stats.uncertainty import draw_counts
+from analysis.stats.ranks import reranking_effect
+from analysis.stats.uncertainty import Spread, draw_counts
 from analysis.trials import panel
+from pathtracker.assignment import deal
 
 KAPPA, WITHIN = "error_consistency", "pearson_within_label"
 
@@ -21,6 +24,24 @@ def slow_kappa(first, second):
     counts = np.bincount((2 * first[both] + second[both]).astype(int), minlength=4)
     with np.errstate(all="ignore"):
         return cohens_kappa(counts.reshape(2, 2))
+
+
+def slow_partial_kappa(first, second, videos):
+    """From the definition in docs/statistics.md, leaving out one video at a time."""
+
+    def endless(a, b):
+        both = ~np.isnan(a + b)
+        p, q = np.nanmean(a), np.nanmean(b)
+        return 2 * np.cov(a[both], b[both])[0, 1] / (p + q - 2 * p * q)
+
+    either = np.flatnonzero(~np.isnan(first) | ~np.isnan(second))
+    whole = endless(first, second)
+    bias = (len(either) - 1) * (np.mean([endless(*np.delete([first, second], v, 1)) for v in either]) - whole)
+    return whole * (1 - 1 / videos) - (1 - shared(first, second) / videos) * bias
+
+
+def shared(first, second):
+    return np.sum(~np.isnan(first + second))
 
 
 def wide(table, values):
@@ -41,27 +62,74 @@ def test_resampling_by_matrix_products_equals_a_loop_over_statsmodels(matrix, mi
         for kind, (persons, columns) in enumerate(
             [(1, videos[:, b]), (people[:, b], 1), (people[:, b], videos[:, b])]
         ):
-            drawn = np.where(seen, wrong, np.nan)[:, np.repeat(np.arange(30), np.int64(columns))]
-            pairs = combinations(np.repeat(np.arange(6), np.int64(persons)), 2)
-            kappas = [slow_kappa(drawn[i], drawn[j]).kappa for i, j in pairs if i != j]
-            assert found[kind, b] == pytest.approx(np.nanmean(kappas), abs=1e-5)
+            answers = np.where(seen, wrong, np.nan)
+            drawn = answers[:, np.repeat(np.arange(30), np.int64(columns))]
+            kappas, weights = [], []
+            for i, j in combinations(np.repeat(np.arange(6), np.int64(persons)), 2):
+                pair, n = slow_kappa(drawn[i], drawn[j]), shared(answers[i], answers[j])
+                if i == j or np.nansum(drawn[[i, j]]) == 0:
+                    continue
+                # Chance disagreement on the shared videos gives way to that on all of each person's.
+                both = ~np.isnan(drawn[i] + drawn[j])
+                rates = np.array([drawn[[i, j]][:, both].mean(axis=1), np.nanmean(drawn[[i, j]], axis=1)])
+                on_shared, on_all = rates.sum(axis=1) - 2 * rates.prod(axis=1)
+                kappas.append(np.nan_to_num(pair.kappa) * on_shared / on_all * n / (n - 1) * 29 / 30)
+                weights.append(n - 1)
+            assert found[kind, b] == pytest.approx(np.average(kappas, weights=weights), abs=1e-5)
+
+
+def test_kappa_is_cohens_when_everyone_sees_everything(study, quick, row):
+    table = study()
+    results, correct = quick(table), wide(table, "correct")
+    people = [f"p{i + 1}" for i in range(8)]
+    for observer, pairs in ("humans", combinations(people, 2)), ("model-1", product(["model-1"], people)):
+        expected = {(a, b): slow_kappa(correct[a].values, correct[b].values) for a, b in pairs}
+        found = row(results.agreement, observer, metric=KAPPA)
+        assert found.value == pytest.approx(np.mean([pair.kappa for pair in expected.values()]))
+        assert found.maximum == pytest.approx(np.mean([pair.kappa_max for pair in expected.values()]))
+        for names, pair in expected.items():
+            assert results.consistency.loc[names] == pytest.approx(pair.kappa)
+
+
+@pytest.mark.parametrize("scattered", [False, True])
+def test_kappa_on_some_videos_is_what_all_videos_would_give(scattered):
+    """The default study at 93% correct, where Cohen's κ on the shared videos is 0.02 or more too low."""
+    rng, people, videos = np.random.default_rng(0), 70, 504
+    seen = np.zeros((people, videos))
+    seen[deal(people, videos, 10), np.arange(videos)[:, None]] = 1
+    if scattered:
+        seen = rng.permuted(seen, axis=0)
+    population, misses = Population(0.93), []
+    for _ in range(150):
+        ability, ease = population.abilities(rng, people)[:, None], rng.standard_normal(videos)
+        wrong, means = population.evidence(rng, ability, ease) < 0, []
+        for mask in seen, np.ones_like(seen):
+            counts = pair_counts(mask, mask * wrong, mask, mask * wrong)
+            pairs = counts.select(np.triu(counts.defined(), 1))
+            means.append(np.average(pairs.kappa(videos), weights=pairs.weight))
+        misses.append(means[0] - means[1])
+    assert abs(np.mean(misses)) < 0.007
 
 
 @pytest.mark.parametrize("viewers", [8, 4])
 def test_every_value_matches_an_independent_computation(study, quick, row, viewers):
     table = study(viewers=viewers).sample(frac=0.9, random_state=0)
-    agreement = quick(table).agreement
-    correct, people = wide(table, "correct"), [f"p{i + 1}" for i in range(8)]
-    pairs = [
-        slow_kappa(correct[a].values, correct[b].values)
-        for a, b in combinations(people, 2)
-        if len(correct[[a, b]].dropna())
-    ]
-    assert row(agreement, "humans", metric=KAPPA).value == pytest.approx(np.nanmean([p.kappa for p in pairs]))
-    pairs = [slow_kappa(correct["model-1"].values, correct[person].values) for person in people]
-    kappa = row(agreement, "model-1", metric=KAPPA)
-    assert kappa.value == pytest.approx(np.mean([pair.kappa for pair in pairs]))
-    assert kappa.maximum == pytest.approx(np.mean([pair.kappa_max for pair in pairs]))
+    results = quick(table)
+    agreement, people = results.agreement, [f"p{i + 1}" for i in range(8)]
+    correct = wide(table, "correct").dropna(subset=people, how="all")
+    for observer, pairs, used in (
+        ("humans", combinations(people, 2), correct[correct[people].count(axis=1) > 1]),
+        ("model-1", product(["model-1"], people), correct.dropna(subset="model-1")),
+    ):
+        pairs = [(used[a].values, used[b].values) for a, b in pairs if shared(used[a], used[b]) > 1]
+        kappas = [slow_partial_kappa(*pair, len(used)) for pair in pairs]
+        kappa = row(agreement, observer, metric=KAPPA)
+        assert kappa.value == pytest.approx(np.average(kappas, weights=[shared(*pair) - 1 for pair in pairs]))
+    for a, b in [("p1", "p3"), ("model-1", "p2")]:
+        expected = slow_partial_kappa(
+            correct[a].values, correct[b].values, len(used if "m" in a else correct)
+        )
+        assert results.consistency.loc[a, b] == results.consistency.loc[b, a] == pytest.approx(expected)
 
     videos = pd.DataFrame(
         {
@@ -184,6 +252,56 @@ def test_the_paired_test_finds_the_closer_model_on_shared_videos_only(study, qui
     difference = row(alone, "model-1", metric=KAPPA).value - row(alone, "model-2", metric=KAPPA).value
     assert (found["first"], found.n_stimuli) == ("model-1", 200)
     assert found.estimate == pytest.approx(difference) and found.low > 0 and found.p < 0.001
+
+
+def test_an_undefined_measure_has_no_closer_model_but_counts_the_shared_videos(study, quick):
+    table = study(videos=100)
+    perfect = table[table.observer == "model-2"].assign(response=lambda t: t.label, score=lambda t: t.label)
+    for name in ("a-perfect", "z-perfect"):
+        others = table[table.observer != "model-2"]
+        found = quick([others, perfect.assign(observer=name, model=name)]).comparisons.set_index("metric")
+        assert found.loc[WITHIN, ["estimate", "low", "p", "p_holm"]].isna().all()
+        assert found.n_stimuli.tolist() == [100, 100]
+        assert found.note[WITHIN].startswith(f"undefined for {name}: the model's scores do not vary")
+
+
+def test_shortcuts_neither_come_first_nor_weaken_the_tests_between_models(study, quick):
+    table = study(videos=300, models=[Population(0.8, shared, 0) for shared in (0.2, 0.1, 0, 0.9)])
+    table = table.replace({"model-4": "shortcut-x"})
+    found, alone = quick(table).comparisons, quick(table[table.observer != "shortcut-x"]).comparisons
+    floor = found.second == "shortcut-x"
+    assert floor.sum() == 6 and (found.estimate[floor] < 0).all()
+    pd.testing.assert_frame_equal(found[~floor].reset_index(drop=True), alone, atol=1e-4)
+
+
+def test_a_few_shared_videos_give_no_cell_in_the_matrix(answers, quick):
+    table = answers(a="1110" * 10 + "." * 36, b="." * 36 + "1110" * 10, m="1110" * 19)
+    matrix = quick(table).consistency
+    assert np.isnan(matrix.loc["a", "b"]) and matrix.loc["a", "m"] == pytest.approx(1, abs=0.01)
+
+
+def test_reranking_completes_the_change_in_spearmans_rho():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=500)
+    y = np.round(x + 0.5 * rng.normal(size=500))  # With ties.
+    ranks = stats.rankdata([x, y], axis=1)
+    again = [np.append(np.arange(500), video) for video in range(20)]
+    missed = [stats.spearmanr(x[rows], y[rows])[0] - np.corrcoef(ranks[:, rows])[0, 1] for rows in again]
+    np.testing.assert_allclose(reranking_effect(*ranks)[:20], missed, atol=0.03 * np.ptp(missed))
+
+
+def test_seeds_on_endless_videos_get_students_interval():
+    spread = Spread(0, 0).with_few(0.01, 0, 2)
+    assert spread.half_width == pytest.approx(stats.t.ppf(0.975, 2) * 0.1, rel=1e-4)
+    assert spread.test(0.3)[2] == pytest.approx(2 * stats.t.sf(3, 2), rel=1e-4)
+
+
+def test_a_pilots_intervals_hold_the_truth_when_people_seldom_err():
+    """The true κ is from benchmarks/simulated_observers.py. Without the corrections, two in three hold it."""
+    rng = np.random.default_rng(0)
+    tables = (simulate_trials(rng, 20, 32, population=Population(0.93)) for _ in range(50))
+    found = pd.DataFrame(estimate_study(table).loc["simulated", KAPPA] for table in tables)
+    assert ((found.low < 0.222) & (found.high > 0.222)).mean() >= 0.92
 
 
 def test_pairing_cancels_what_two_near_copies_share(study, quick, row):
