@@ -14,7 +14,7 @@ from pathtracker.support.files import PathLike
 FULL_FIT = 20_000
 """The videos that a shortcut is fitted on wherever they can be had. No more are used, to bound memory."""
 FEWEST_IMPORTED = 5000
-"""Where more videos cannot be made, fewer give no floor. With these it is at most about 2 points too low."""
+"""Where more videos cannot be made, fewer give no floor. With these it is up to 3 points too low."""
 FEWEST_OF_A_LABEL = 5
 FOLDS = 5
 
