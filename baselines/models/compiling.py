@@ -33,7 +33,7 @@ def compiling_cells(on_gpu: bool) -> Iterator[None]:
     """The compiler's settings while a recurrent cell runs."""
     with (
         # Each model, lesion and batch size is another compilation of the same function.
-        torch.compiler.config.patch(recompile_limit=256),
+        torch.compiler.config.patch(recompile_limit=256),  # type: ignore[attr-defined]
         # On a GPU, recomputing element-wise values halves the memory and costs no time.
         torch._functorch.config.patch(aggressive_recomputation=on_gpu),
     ):

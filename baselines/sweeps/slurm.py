@@ -26,6 +26,7 @@ except ImportError:
 
 MOST_REQUEUES = 100
 SECONDS_BETWEEN_LOOKS = 2.0
+SECONDS_BETWEEN_QUESTIONS = 600  # At most, to SLURM's accounting. A job's own result shows sooner.
 _ENDED = ("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "BOOT_FAIL", "DEADLINE", "REVOKED")
 _ENDED_UNLESS_REQUEUED = ("PREEMPTED", "NODE_FAIL")
 
@@ -86,7 +87,7 @@ def run_on_slurm(
     to_replace: Collection[str] = (),
 ) -> dict[str, str]:
     """Submit the jobs that are neither done nor queued, and wait. They go on if the waiting is stopped."""
-    watcher = _Watcher(delay_s=600)
+    watcher = _Watcher(delay_s=SECONDS_BETWEEN_QUESTIONS)
 
     def watched(handle: submitit.Job[Any]) -> submitit.Job[Any]:
         handle.watcher = watcher

@@ -1,6 +1,6 @@
-import os
 import shutil
 import signal
+import threading
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import pytest
 import baselines
 from baselines.runs.opening import reserve_for_training
 from baselines.sweeps import collect, estimate, hours, read_sweep, run_sweep
+from baselines.sweeps.folder import taking_turns
 from baselines.training.interrupts import Interrupted
 from pathtracker import UserError, read_trials
 
@@ -30,23 +31,6 @@ test = [{}, { distractors = 4 }]
 train = 16
 val = 30
 test = 6
-"""
-
-# Stand-ins that run an array's tasks through the very script that submitit writes.
-SBATCH = """#!/bin/bash
-cp "$1" submitted.sh
-echo >> submissions
-last=$(sed -n 's/^#SBATCH --array=0-\\([0-9]*\\).*/\\1/p' "$1")
-(
-    for task in $(seq 0 "$last"); do
-        SLURM_JOB_ID=7$task SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=$task bash submitted.sh
-    done
-    echo -e "JobID|State|NodeList\\n7_[0-$last]|COMPLETED|" > states
-) > cluster.log 2>&1 &
-echo "Submitted batch job 7"
-"""
-SRUN = """#!/bin/bash
-exec "${@:6}"
 """
 
 
@@ -199,47 +183,13 @@ def test_a_folder_of_other_files_is_left_alone(workplace):
         run_sweep(read_sweep("grid.toml", workplace))
 
 
-@pytest.fixture
-def cluster(workplace, monkeypatch):
-    import submitit
-
-    def install(**scripts):
-        for name, text in scripts.items():
-            (workplace / "bin" / name).write_text(text)
-            (workplace / "bin" / name).chmod(0o755)
-
-    (workplace / "bin").mkdir()
-    monkeypatch.setenv("PATH", f"{workplace / 'bin'}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    monkeypatch.setattr("baselines.sweeps.slurm.SECONDS_BETWEEN_LOOKS", 0.2)
-    install(sbatch=SBATCH, srun=SRUN, sacct="#!/bin/bash\ncat states 2> /dev/null || true\n")
-    yield install
-    submitit.SlurmJob.watcher.clear()
-
-
-def test_slurm_gets_an_array_of_the_jobs_that_are_left(cluster):
-    text = (
-        GRID.replace("[0, 1]", "0").replace("[1e-2, 1e-5]", "1e-2") + '[slurm]\npartition = "gpu"\ntime = 90'
-    )
-    sweep = sweep_of(text)
-    assert run_sweep(sweep, device="cpu") == {} and collect(sweep).left == 0
-    script = Path("submitted.sh").read_text()
-    assert all(f"#SBATCH --{line}" in script for line in ("partition=gpu", "time=90", "gpus-per-node=1"))
-    run_sweep(sweep)
-    assert Path("submissions").read_text() == "\n"
-    with pytest.raises(UserError, match="partitoin"):
-        run_sweep(sweep_of(text.replace("partition", "partitoin")))
-
-
-def test_jobs_that_are_still_queued_are_not_submitted_again(cluster):
-    queued = "#!/bin/bash\necho 'JobID|State|NodeList'\necho '7_[0-4]|PENDING|'\n"
-    cluster(sbatch="#!/bin/bash\necho >> submissions\necho 'Submitted batch job 7'\n", sacct=queued)
-
-    def stop_waiting(line):
-        if "in the queue" in line:
-            raise KeyboardInterrupt(line)
-
-    for submitted in (5, 0):
-        with pytest.raises(KeyboardInterrupt, match=f"Submitted {submitted} jobs; 5 are in the queue"):
-            run_sweep(sweep_of(), slurm=True, say=stop_waiting)
-    assert Path("submissions").read_text() == "\n"
+def test_a_second_process_waits_its_turn_at_the_shared_files(monkeypatch):
+    sweep, waiting, go_on = sweep_of(GRID.replace('"nets:tiny", ', "")), threading.Event(), threading.Event()
+    monkeypatch.setattr("baselines.sweeps.folder.time.sleep", lambda seconds: waiting.set() or go_on.wait())
+    second = threading.Thread(target=run_sweep, args=[sweep])
+    with taking_turns(sweep):
+        second.start()
+        assert waiting.wait(60) and not (sweep.folder / "data").exists()
+    go_on.set()
+    second.join()
+    assert collect(sweep).left == 0

@@ -3,8 +3,10 @@
 import json
 import math
 import os
+import random
 import signal
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
@@ -220,3 +222,22 @@ def test_tensorboard_gets_the_same_numbers(tmp_path, no_curve):
     run = train(tmp_path, tensorboard=True)
     logged = reader.EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("train/loss")
     assert [point.value for point in logged] == pytest.approx([e["loss"] for e in events(run, "train")])
+
+
+def test_a_task_that_draws_on_global_generators_resumes_exactly_and_never_repeats(tmp_path, no_curve):
+    drawn = []
+
+    class Careless(Line):
+        def batch(self, draw):
+            x = torch.randn(10, 3) + random.random() + np.random.rand()  # noqa: NPY002
+            drawn.append(float(x[0, 0]))
+            return {"x": x, "y": x @ TRUTH}
+
+    def lazy():
+        return nn.Sequential(nn.Dropout(0.1), nn.LazyLinear(1))
+
+    whole = train(tmp_path / "whole", Careless(recovers=True), lazy())
+    assert len(set(drawn)) == len(drawn)
+    with pytest.raises(Interrupted):
+        train(tmp_path / "broken", Careless((12, signal.SIGTERM), recovers=True), lazy())
+    assert weights(train(tmp_path / "broken", Careless(recovers=True), lazy())) == weights(whole)

@@ -44,8 +44,9 @@ def train(**more):
     options = {"steps": 9, "batch_size": 7, "micro_batch": 3, "device": "cpu"}
     baselines.train("nets:plain", sys.argv[1], "shared", **options, **more)
 
+train(seed=1)
 try:
-    train(listener=lambda event: signal.raise_signal(signal.SIGTERM))
+    train(overwrite=True, listener=lambda event: signal.raise_signal(signal.SIGTERM))
 except Interrupted as stop:
     print(os.environ["RANK"], stop)
 train()
@@ -79,3 +80,13 @@ def test_two_processes_stop_resume_and_learn_as_one_does(small_data, workplace):
     assert (shared.status, shared.record["processes"]) == ("finished", 2)
     assert shared.record["seen"] == alone.record["seen"]
     torch.testing.assert_close(last("shared"), last("alone"), atol=1e-5, rtol=0)
+
+
+def test_kill_9_while_replacing_a_run_leaves_it_whole_and_the_retry_works(small_data, workplace):
+    options = {"batch_size": 8, "device": "cpu"}
+    before = baselines.train("nets:tiny", small_data, "killed", steps=1, **options).record
+    script = KILLED_WHILE_SAVING.replace("steps=12, batch_size=8", "steps=12, overwrite=True, batch_size=2")
+    assert subprocess.run([sys.executable, "-c", script, small_data], env=ONE_THREAD).returncode < 0
+    assert baselines.read_run("killed").record == before and last("killed")
+    assert baselines.train("nets:tiny", small_data, "killed", steps=2, overwrite=True, **options).best
+    assert not list(workplace.glob("killed/.*"))
