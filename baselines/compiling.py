@@ -78,14 +78,21 @@ def _source(module: str) -> str:
     return inspect.getsource(sys.modules[module])
 
 
-class _Locator(caching.UserProvidedCacheLocator):
+class _Locator(caching._CacheLocator):
     """Points numba to `_cache_folder`, even if that can only be read."""
+
+    def __init__(self, function: Any, source_file: str) -> None:
+        self._function, self._py_file = function, source_file
 
     @classmethod
     def from_function(cls, py_func: Any, py_file: str) -> Self:
-        locator = cls(py_func, py_file)
-        locator._cache_path = str(_cache_folder(py_func.__module__))
-        return locator
+        return cls(py_func, py_file)
+
+    def get_cache_path(self) -> str:
+        return str(_cache_folder(self._function.__module__))
+
+    def get_disambiguator(self) -> str:
+        return str(self._function.__code__.co_firstlineno)
 
     def get_source_stamp(self) -> None:
         """None is needed: the folder's name stands for the source."""
