@@ -81,7 +81,10 @@ def _given(dataset: Dataset, train: PathLike) -> StoredVideos:
             if _same_condition(candidate, dataset):
                 return _checked(_others(candidate, dataset))
             offered.append(_condition(candidate))
-    advice = "Leave out --train." if dataset.settings else "If they are alike, import both alike."
+    if dataset.settings:
+        advice = "Leave out --train, and fresh videos are used."
+    else:
+        advice = "If only the names differ, import the videos again with --design or --condition."
     raise UserError(
         f"{train} holds {', '.join(offered)}, and {dataset.path} holds {_condition(dataset)}. "
         f"Shortcuts fitted on another condition score too low. {advice}"
