@@ -1,6 +1,7 @@
 """Writing scenes as MOTChallenge folders."""
 
 import math
+import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from pathtracker.version import __version__
 
 STAMP = "PathTracker"  # the section of seqinfo.ini that holds our settings
 PIXELS_AT_ONCE = 1 << 20
+_SIMULATED_DETECTION = re.compile(rb"\d+,-1(,-?\d+\.\d\d){4},1,-1,-1,-1")
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,8 @@ def write_sequences(
         ]
         if others := {out / name for name in names if (out / name).exists()} - set(ours):
             raise UserError(f"{min(others)} was not written by `mot generate`, so it will not be replaced.")
+        for folder in ours:
+            _refuse_own_detections(folder / DETECTIONS)
         stage.outdated += [path for folder in ours for path in _own_files(folder)]
 
         def write(number: int) -> None:
@@ -90,6 +94,14 @@ def write_sequences(
         for _ in map_ahead(write, range(1, count + 1), usable_cores()):
             advance(1 / count)
     return [out / name for name in names]
+
+
+def _refuse_own_detections(path: Path) -> None:
+    """A user may have put a real detector's boxes in place of the simulated ones."""
+    if path.is_file() and not all(map(_SIMULATED_DETECTION.fullmatch, path.read_bytes().splitlines())):
+        raise UserError(
+            f"{path} was not written by `mot generate`, so it will not be replaced. Move it away."
+        )
 
 
 def _own_files(folder: Path) -> list[Path]:

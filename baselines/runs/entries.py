@@ -13,7 +13,7 @@ _DATASET = ("fingerprint", "videos", "condition", "split", *_GENERATOR)
 _OF_KIND = {
     "classification": [
         *(f"settings.{name}" for name in ("model", "parameters", "frames", "recipe", "lr", "batch_size")),
-        *("settings.stages", "settings.data.training", "settings.data.validation"),
+        *("settings.stages", "settings.data"),
         *(f"data.{use}.{name}" for use in ("training", "validation") for name in _DATASET),
         *(f"fresh.{name}" for name in ("split", *_GENERATOR)),
         *("options", "validation_videos", "best.accuracy", "best.loss"),

@@ -78,7 +78,8 @@ def _changed_videos(job: Job, run: Run) -> list[str]:
     validation = job.data.path / "val.h5"
     training = resolve(job.data.path, "train")[0]
     now = {"training": training, "validation": validation if validation.is_file() else training}
-    return [f"its {use} videos" for use in now if run.settings["data"][use] != _fingerprint(now[use])]
+    then = run.record["data"]
+    return [f"its {use} videos" for use in now if then[use]["fingerprint"] != _fingerprint(now[use])]
 
 
 def scores_file(job: Job) -> Path:

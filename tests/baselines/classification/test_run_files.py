@@ -154,7 +154,9 @@ def test_without_any_one_key_a_run_answers_as_before_or_names_its_record(cli, sm
             baselines.evaluate("nets:tiny", small_data / "val.h5", weights="run")
         scores = baselines.evaluate("nets:tiny", test, weights="run")["score"].tolist()
         options = ("--recipe", "fast", "--steps", 2, "--batch-size", 4, "--out", "run")
-        return scores, cli("train", "nets:tiny", "--data", small_data, *options).code
+        if (repeated := cli("train", "nets:tiny", "--data", small_data, *options)).code:
+            raise UserError(repeated.err)
+        return scores
 
     expected, outcomes = use(), set()
     for damaged in each_without_one_key(record):
