@@ -1,8 +1,10 @@
 """Numbers as they appear in sentences, tables and figures."""
 
 import math
+import re
 
 UNDEFINED = "undefined"
+RELIABLE = 0.05  # A sentence calls a result reliable below this p.
 
 
 def percent(share: float) -> str:
@@ -20,7 +22,19 @@ def with_interval(value: float, low: float, high: float, as_percent: bool = Fals
 
 
 def p_value(p: float) -> str:
-    return UNDEFINED if math.isnan(p) else "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+    if math.isnan(p):
+        return UNDEFINED
+    if p < 0.001:
+        return "p < 0.001"
+    if p < RELIABLE <= round(p, 3):  # Rounded, it would contradict the word "reliable" beside it.
+        return f"p < {RELIABLE}"
+    return f"p = {p:.3f}"
+
+
+def of_stimuli(text: str) -> str:
+    """With "stimulus" for "video". A name such as "video-swin" is left alone."""
+    word = r"(?:(?<![\w-])|(?<=[Pp]er-))video(s?)(?![\w-])"
+    return re.sub(word, lambda match: "stimuli" if match[1] else "stimulus", text)
 
 
 def sentence(text: str) -> str:

@@ -1,4 +1,7 @@
-"""The figures. Each takes `Results` and gives a matplotlib figure, or None where it has nothing to show."""
+"""The figures. Each takes `Results` and gives a matplotlib figure, or None where it has nothing to show.
+
+With `narrow`, it is laid out for a phone.
+"""
 
 from collections.abc import Callable
 
@@ -6,13 +9,14 @@ from matplotlib.figure import Figure
 
 from analysis.figures.accuracy import accuracy_figure
 from analysis.figures.agreement import agreement_figure
+from analysis.figures.crossings import crossings_figure
 from analysis.figures.matrix import matrix_figure
-from analysis.figures.multiples import crossings_figure, scatter_figure
+from analysis.figures.scatter import scatter_figure
 from analysis.figures.style import save_figure
 from analysis.stats.results import Results
 
 # By the name of their files.
-FIGURES: dict[str, Callable[[Results], Figure | None]] = {
+FIGURES: dict[str, Callable[[Results, bool], Figure | None]] = {
     "accuracy": accuracy_figure,
     "correlation": scatter_figure,
     "agreement": agreement_figure,

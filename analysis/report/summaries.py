@@ -4,18 +4,21 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.stats.effects import ABOVE_CHANCE, CROSSINGS, DISTRACTORS, LENGTH
-from analysis.stats.measure import METRICS, TITLES
+from analysis.report.agreement_findings import TIE
+from analysis.stats.effects import ABOVE_CHANCE, CROSSINGS, DISTRACTORS, LENGTH, SPEED
+from analysis.stats.measure import KAPPA, METRICS, PEARSON, SPEARMAN, TITLES, WITHIN
 from analysis.stats.results import Results
 from analysis.trials.conditions import ALL
+from analysis.trials.observers import Group
 from analysis.trials.published import HUMAN
-from analysis.wording import UNDEFINED, decimal, p_value, with_interval
+from analysis.wording import UNDEFINED, decimal, p_value, percent, with_interval
 
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _TESTS = {
     ABOVE_CHANCE: "Above chance",
     DISTRACTORS: "Per ten more distractors",
     LENGTH: "Longer videos",
+    SPEED: "Faster videos",
     CROSSINGS: "Per crossing",
 }
 
@@ -24,8 +27,18 @@ def _records(table: pd.DataFrame) -> list[Any]:
     return list(table.itertuples())
 
 
-def _labels(results: Results) -> dict[str, str]:
-    return {group.name: group.label for group in results.groups}
+def _table(rows: list[dict[str, str]]) -> pd.DataFrame:
+    """Without the columns that are blank in every row."""
+    table = pd.DataFrame(rows)
+    return table.loc[:, (table != "").any()]
+
+
+def _label(results: Results, observer: str, condition: str) -> str:
+    """An observer's name, or for participants as a group, how many of them answered in the condition."""
+    for group in results.groups:
+        if group.kind != "model" and group.name == observer:
+            return results.group_in(group, condition).label
+    return observer
 
 
 def accuracy_summary(results: Results) -> pd.DataFrame:
@@ -38,7 +51,8 @@ def accuracy_summary(results: Results) -> pd.DataFrame:
     for group in results.groups:
         own = [cells.get((group.name, condition.name)) for condition in results.conditions]
         texts = [f"{100 * r.accuracy:.1f} ({100 * r.low:.1f}–{100 * r.high:.1f})" if r else "" for r in own]
-        rows.append([group.label, group.recipe or "", *texts])
+        label = _label_over_conditions(group, [row.observers for row in own if row])
+        rows.append([label, group.recipe or "", *texts])
     quoted = {}
     for key in [HUMAN, *(group.model or group.name for group in results.models)]:
         values = [condition.published.get(key) for condition in results.conditions]
@@ -47,113 +61,125 @@ def accuracy_summary(results: Results) -> pd.DataFrame:
             quoted[name] = [f"{100 * v.accuracy:.{digits}f}" if v else "" for v in values]
     rows += [[f"published: {name}", "", *texts] for name, texts in quoted.items()]
     header = ["Observer", "Recipe", *(condition.name for condition in results.conditions)]
-    return _without_blank_columns(pd.DataFrame(rows, columns=header))
+    table = pd.DataFrame(rows, columns=header)
+    return table.loc[:, (table != "").any()]
+
+
+def _label_over_conditions(group: Group, counts: list[int]) -> str:
+    fewest, most = min(counts), max(counts)
+    if group.kind == "model" or fewest == len(group.members):
+        return group.label
+    each = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
+    return f"{group.label} ({each} per condition)"
 
 
 def accuracy_details(results: Results, members: bool) -> pd.DataFrame:
     """Every condition of every group, or with `members` each participant's and seed's overall row."""
-    labels, table = _labels(results), results.accuracy
-    named = table["observer"].isin(list(labels))
-    table = table[~named & (table["condition"] == ALL)] if members else table[named]
-    header = [
-        "Observer",
-        "Kind",
-        "Condition",
-        "Trials",
-        "Accuracy",
-        "d′",
-        "Criterion",
-        "Median time (ms)",
-        "Missing",
-    ]
+    table = results.accuracy
+    is_group = table["observer"].isin([group.name for group in results.groups])
+    table = table[~is_group & (table["condition"] == ALL)] if members else table[is_group]
+    if len(results.conditions) == 1:  # Its row and the pooled one are the same.
+        table = table.drop_duplicates("observer")
+    versus = f"Against {results.participants}, " + results.reword("on shared videos")
     rows = [
-        [
-            *(labels.get(row.observer, row.observer), row.kind, row.condition, f"{row.n:,}"),
-            with_interval(row.accuracy, row.low, row.high, as_percent=True),
-            *(decimal(row.d_prime), decimal(row.criterion)),
-            *("" if pd.isna(row.median_rt_ms) else f"{row.median_rt_ms:,.0f}", f"{row.missing:,}"),
-            row.versus_interval,
-        ]
+        {
+            "Observer": _label(results, row.observer, row.condition),
+            "Kind": row.kind,
+            "Condition": row.condition,
+            "Trials": f"{row.n:,}",
+            "Accuracy": with_interval(row.accuracy, row.low, row.high, as_percent=True),
+            "d′": decimal(row.d_prime),
+            "Criterion": decimal(row.criterion),
+            "Median time (ms)": "" if pd.isna(row.median_rt_ms) else f"{row.median_rt_ms:,.0f}",
+            "Missing": f"{row.missing:,}",
+            versus: _versus(row),
+        }
         for row in _records(table)
     ]
-    versus = f"Against {results.reference.noun}" if results.reference else "Against"
-    return _without_blank_columns(pd.DataFrame(rows, columns=[*header, versus]))
+    return _table(rows)
+
+
+def _versus(row: Any) -> str:
+    if not row.versus_interval:
+        return ""
+    interval = f"{percent(row.reference_low)} to {percent(row.reference_high)}"
+    return f"{percent(row.shared_accuracy)} on {row.shared_stimuli:,}: {row.versus_interval} {interval}"
 
 
 def agreement_summary(results: Results, overall: bool) -> tuple[pd.DataFrame, list[str]]:
     """The mean over conditions, or each condition; and the notes that the cells' raised numbers name."""
-    labels, table = _labels(results), results.agreement
-    table = table[table["observer"].isin(list(labels)) & ((table["condition"] == ALL) == overall)]
+    table = results.agreement
+    table = table[table["observer"].isin([group.name for group in results.groups])]
+    lines: dict[tuple[str, str], dict[str, Any]] = {}
+    for row in _records(table[(table["condition"] == ALL) == overall]):
+        lines.setdefault((row.observer, row.condition), {})[row.metric] = row
     notes: dict[str, int] = {}
-    lines: dict[tuple[str, str], list[Any]] = {}
-    for row in _records(table):
-        lines.setdefault((row.observer, row.condition), []).append(row)
+
+    def cell(row: Any) -> str:
+        marks = sorted(notes.setdefault(note, len(notes) + 1) for note in row.note.split("; ") if note)
+        raised = "".join(f" {mark}" for mark in marks).translate(_RAISED)
+        return with_interval(row.value, row.low, row.high) + raised
+
     rows = []
-    for (observer, condition), (kappa, within, pearson, spearman) in lines.items():
-        cells = []
-        for row in (kappa, within, pearson, spearman):
-            marks = [notes.setdefault(note, len(notes) + 1) for note in row.note.split("; ") if note]
-            cells.append(
-                with_interval(row.value, row.low, row.high)
-                + "".join(f" {mark}" for mark in sorted(marks)).translate(_RAISED)
-            )
-        most, label = ("" if pd.isna(x) else decimal(x) for x in (kappa.maximum, pearson.label_alone))
-        videos = f"{max(kappa.n_stimuli, pearson.n_stimuli):,}"
+    for (observer, condition), line in lines.items():
+        kappa, pearson = line[KAPPA], line[PEARSON]
+        cells = {metric: cell(line[metric]) for metric in METRICS}
         rows.append(
-            [
-                labels[observer],
-                "" if overall else condition,
-                videos,
-                cells[0],
-                most,
-                *cells[1:3],
-                label,
-                cells[3],
-            ]
+            {
+                "Observer": _label(results, observer, condition),
+                "Condition": "" if overall else condition,
+                "Shared videos": f"{max(kappa.n_stimuli, pearson.n_stimuli):,}",
+                TITLES[KAPPA]: cells[KAPPA],
+                "Largest κ": "" if pd.isna(kappa.maximum) else decimal(kappa.maximum),
+                TITLES[WITHIN]: cells[WITHIN],
+                TITLES[PEARSON]: cells[PEARSON],
+                "r from the label alone": ""
+                if pd.isna(pearson.label_alone)
+                else decimal(pearson.label_alone),
+                TITLES[SPEARMAN]: cells[SPEARMAN],
+            }
         )
-    titles = [TITLES[metric] for metric in METRICS]
-    header = [
-        "Observer",
-        "Condition",
-        "Shared videos",
-        titles[0],
-        "Largest κ",
-        *titles[1:3],
-        "r from the label alone",
-        titles[3],
-    ]
-    return _without_blank_columns(pd.DataFrame(rows, columns=header)), list(notes)
+    return _table(rows).rename(columns=results.reword), [results.reword(note) for note in notes]
 
 
 def tests_summary(results: Results, models: bool) -> pd.DataFrame:
-    labels = _labels(results)
+    # Without a count: a test may rest on some of a group's participants only.
+    nouns = {group.name: group.noun for group in results.groups if group.kind != "model"}
     rows = [
-        [
-            labels[row.observer],
-            _TESTS[row.test],
-            row.scope,
-            _points(row),
-            _t(row),
-            _p(row.p),
-            _p(row.p_holm),
-            row.note,
-        ]
+        {
+            "Observer": nouns.get(row.observer, row.observer),
+            "Test": results.reword(_TESTS[row.test]),
+            "Where": row.scope,
+            "Points of accuracy": _points(row),
+            "Statistic": _statistic(row),
+            "p": _p(row.p),
+            "p, Holm": _p(row.p_holm),
+            "Note": results.reword(row.note),
+        }
         for row in _records(results.tests[(results.tests["kind"] == "model") == models])
     ]
-    header = ["Observer", "Test", "Where", "Points of accuracy", "Statistic", "p", "p, Holm", "Note"]
-    return _without_blank_columns(pd.DataFrame(rows, columns=header))
+    return _table(rows)
 
 
 def comparisons_summary(results: Results) -> pd.DataFrame:
+    """The paired tests between models. Shortcuts do not compete, so their pairs are in the CSV file only."""
+    table, names = results.comparisons, [group.name for group in results.contenders]
+    table = table[table["first"].isin(names) & table["second"].isin(names)]
     rows = [
-        [
-            *(TITLES[row.metric], row.first, row.second, with_interval(row.estimate, row.low, row.high)),
-            *(_p(row.p), _p(row.p_holm), f"{row.n_stimuli:,}", row.note),
-        ]
-        for row in _records(results.comparisons.sort_values("metric", kind="stable"))
+        {
+            "Measure": results.reword(TITLES[row.metric]),
+            "First model": row.first,
+            "Second model": row.second,
+            "Closer": UNDEFINED if pd.isna(row.estimate) else "first" if row.estimate > TIE else "neither",
+            "Difference": with_interval(row.estimate, row.low, row.high),
+            "p": _p(row.p),
+            "p, Holm": _p(row.p_holm),
+            "Shared videos": "" if pd.isna(row.n_stimuli) else f"{row.n_stimuli:,.0f}",
+            "Note": results.reword(row.note),
+        }
+        for row in _records(table.sort_values("metric", kind="stable"))
     ]
-    header = ["Measure", "Closer model", "Other model", "Difference", "p", "p, Holm", "Shared videos", "Note"]
-    return _without_blank_columns(pd.DataFrame(rows, columns=header))
+    return _table(rows).rename(columns=results.reword)
 
 
 def left_out_summary(results: Results) -> pd.DataFrame:
@@ -168,13 +194,11 @@ def _points(row: Any) -> str:
     return value if low == UNDEFINED else f"{value} ({low} to {high})"
 
 
-def _t(row: Any) -> str:
-    return "" if pd.isna(row.t) else f"z = {row.t:.2f}" if row.df > 1000 else f"t({row.df:.1f}) = {row.t:.2f}"
+def _statistic(row: Any) -> str:
+    if pd.isna(row.t):
+        return ""
+    return f"z = {row.t:.2f}" if row.df > 1000 else f"t({row.df:.1f}) = {row.t:.2f}"
 
 
 def _p(p: float) -> str:
     return "" if pd.isna(p) else p_value(p).removeprefix("p ").removeprefix("= ")
-
-
-def _without_blank_columns(table: pd.DataFrame) -> pd.DataFrame:
-    return table.loc[:, (table != "").any()]

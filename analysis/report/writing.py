@@ -1,42 +1,15 @@
 """Writing the tables, the figures and the HTML report."""
 
-import base64
-from importlib.resources import files
 from pathlib import Path
 
-import jinja2
-
 from analysis.figures import FIGURES, save_figure
-from analysis.figures.style import caveats
-from analysis.report import summaries
-from analysis.report.findings import data_notes, findings
-from analysis.stats.ceiling import SPLITS
+from analysis.figures.style import png_of
+from analysis.report.folder import FIGURE_KINDS, REPORT, TABLES, TITLE, reserved_report
+from analysis.report.page import Picture, page
 from analysis.stats.results import Results
-from analysis.trials.published import SOURCE
-from analysis.wording import sentence
 from pathtracker.formats.tables import write_csv
-from pathtracker.support.errors import UserError
-from pathtracker.support.files import PathLike, refuse_overwrite, written_aside
+from pathtracker.support.files import PathLike, written_aside
 from pathtracker.support.progress import Advance, no_progress
-from pathtracker.support.wording import counted, listed
-from pathtracker.version import __version__
-
-REPORT = "report.html"
-TABLES = ("accuracy", "agreement", "tests", "comparisons", "crossings", "consistency", "left_out")
-OUTPUTS = (
-    REPORT,
-    *(f"{name}.csv" for name in TABLES),
-    *(f"{name}.{kind}" for name in FIGURES for kind in ("png", "pdf")),
-)
-MOST_ROWS = 2000  # Of one table in the report; its CSV file has them all.
-
-
-def check_folder(folder: PathLike, overwrite: bool) -> None:
-    """Stop if writing a report into `folder` would replace something."""
-    if Path(folder).is_file():
-        raise UserError(f"{folder} is a file; give a folder for the report.")
-    for name in OUTPUTS:
-        refuse_overwrite(Path(folder, name), overwrite)
 
 
 def write_report(
@@ -45,56 +18,33 @@ def write_report(
     overwrite: bool = False,
     advance: Advance = no_progress,
 ) -> Path:
-    """Write everything into `folder` and return the report's path. Other files there are left alone."""
-    folder = Path(folder)
-    check_folder(folder, overwrite)
-    # An earlier run's figure must not pass for one of this run's.
-    for name in OUTPUTS:
-        (folder / name).unlink(missing_ok=True)
+    """Write everything into `folder`, all or nothing, and return the report's path.
+
+    `overwrite` replaces an earlier report there, and never any other file.
+    """
+    with reserved_report(folder, overwrite) as place:
+        write_files(results, place, advance)
+    return Path(folder, REPORT)
+
+
+def write_files(results: Results, place: Path, advance: Advance = no_progress) -> None:
+    """Fill the empty `place` that `reserved_report` yields."""
     for name in TABLES:
         table = getattr(results, name)
+        if table.index.name:
+            table = table.reset_index(allow_duplicates=True)
         if len(table) or name == "agreement":
-            write_csv(
-                table.reset_index(allow_duplicates=True) if table.index.name else table,
-                folder / f"{name}.csv",
-            )
-    images = {}
+            write_csv(table, place / f"{name}.csv")
+    pictures = {}
     for name, draw in FIGURES.items():
-        if figure := draw(results):
-            for kind in ("png", "pdf"):
-                save_figure(figure, folder / f"{name}.{kind}")
-            data = base64.b64encode((folder / f"{name}.png").read_bytes()).decode()
-            images[name] = {"data": data, "width": round(figure.get_figwidth() * 125)}
+        if (wide := draw(results, False)) and (narrow := draw(results, True)):
+            for kind in FIGURE_KINDS:
+                save_figure(wide, place / f"{name}.{kind}", creator=TITLE)
+            pictures[name] = {
+                "wide": Picture.of(wide, (place / f"{name}.png").read_bytes()),
+                "narrow": Picture.of(narrow, png_of(narrow)),
+            }
         advance(1 / len(FIGURES))
-    with written_aside(folder / REPORT) as partial:
-        partial.write_text(_html(results, images), encoding="utf-8")
-    return folder / REPORT
-
-
-def _html(results: Results, images: dict[str, dict[str, object]]) -> str:
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters["sentence"] = sentence
-    template = environment.from_string(
-        files("analysis.report").joinpath("report.html.jinja").read_text("utf-8")
-    )
-    who = [group.label for group in results.groups if group.kind != "model"]
-    if results.models:
-        who.append(counted(len(results.models), "model"))
-    sizes = (len(results.trials), "trial"), (results.trials["stimulus"].nunique(), "video")
-    amounts = [counted(*size) for size in (*sizes, (len(results.conditions), "condition"))]
-    return template.render(
-        results=results,
-        reference=results.reference,
-        overview=f"{listed(who)}: {amounts[0]} on {amounts[1]} in {amounts[2]}.",
-        caveats=caveats(results),
-        findings=findings(results),
-        notes=data_notes(results),
-        images=images,
-        summaries=summaries,
-        published=SOURCE if any(condition.published for condition in results.conditions) else None,
-        most_rows=MOST_ROWS,
-        splits=SPLITS,
-        version=__version__,
-    )
+    files = {path.name for path in place.iterdir()}
+    with written_aside(place / REPORT) as partial:
+        partial.write_text(page(results, pictures, files), encoding="utf-8")

@@ -5,25 +5,17 @@ import pandas as pd
 from scipy.special import ndtri
 
 from analysis.stats.regression import group_accuracy
+from analysis.stats.versus import SHARED_COLUMNS, versus_table
 from analysis.trials.conditions import ALL, Condition
-from analysis.trials.observers import Group, reference_group, split_by_group
+from analysis.trials.observers import Group, split_by_group
 from pathtracker.support.intervals import wilson
 
 COLUMNS = (
     *("observer", "kind", "condition", "n", "accuracy", "low", "high", "d_prime", "criterion"),
-    *(
-        "median_rt_ms",
-        "missing",
-        "level",
-        "observers",
-        "versus_interval",
-        "reference",
-        "model",
-        "recipe",
-        "note",
-    ),
+    *("median_rt_ms", "missing", "level", "observers", "versus_interval", "reference", "model", "recipe"),
+    *("note", *SHARED_COLUMNS),
 )
-_AVERAGED = ["d_prime", "criterion", "median_rt_ms"]
+CROSSINGS_COLUMNS = ("observer", "kind", "crossings", "n", "accuracy", "low", "high")
 MOST_CROSSINGS = 4  # More are rare, and share the last bin.
 
 
@@ -60,7 +52,10 @@ def accuracy_table(
     for column in ("kind", "model", "recipe"):
         table[column] = [getattr(owner[name], column) for name in table["observer"]]
     table["note"] = np.where(table["d_prime"].isna(), "d′ and criterion need videos of both labels", "")
-    table = _against_reference(table, reference_group(groups))
+    table = table.merge(versus_table(trials, groups), how="left", on=["observer", "condition"])
+    table = table.astype(dict.fromkeys(SHARED_COLUMNS, float)).astype({"shared_stimuli": "Int64"})
+    for column in ("versus_interval", "reference"):
+        table[column] = [text if isinstance(text, str) else "" for text in table[column]]
     order = {"observer": list(owner), "condition": list(dict.fromkeys([*names, ALL]))}
     table = table.sort_values(
         list(order), key=lambda c: pd.Index(order[str(c.name)]).get_indexer(pd.Index(c))
@@ -88,25 +83,9 @@ def _summary(group: Group, condition: str, rows: pd.DataFrame, members: pd.DataF
     members = members[members["condition"] == condition]
     row = {"observer": group.name, "condition": condition, "level": "group", "n": len(rows)}
     row |= dict(zip(("accuracy", "low", "high"), group_accuracy(rows), strict=True))
-    row |= {name: members[name].mean() for name in _AVERAGED}
+    row |= {name: members[name].mean() for name in ("d_prime", "criterion")}
+    row["median_rt_ms"] = rows["rt_ms"].dropna().median()
     return row | {"missing": members["missing"].sum(), "observers": rows["unit"].nunique()}
-
-
-def _against_reference(table: pd.DataFrame, reference: Group | None) -> pd.DataFrame:
-    """Whether each model's accuracy is below, inside or above the participants' interval."""
-    if reference is None:
-        return table.assign(versus_interval="", reference="")
-    band = table[table["observer"] == reference.name].set_index("condition")
-    low, high = (table["condition"].map(band[side]) for side in ("low", "high"))
-    side = np.select([table["accuracy"] < low, table["accuracy"] > high], ["below", "above"], "inside")
-    models = table[table["kind"] == "model"]
-    # Pooled accuracies compare only if they pool the same conditions.
-    alike = {name for name, own in models.groupby("observer")["condition"] if set(own) == set(band.index)}
-    compared = (table["kind"] == "model") & low.notna()
-    compared &= (table["condition"] != ALL) | table["observer"].isin(alike)
-    return table.assign(
-        versus_interval=np.where(compared, side, ""), reference=np.where(compared, reference.noun, "")
-    )
 
 
 def crossings_table(trials: pd.DataFrame, groups: list[Group]) -> pd.DataFrame:
@@ -115,5 +94,4 @@ def crossings_table(trials: pd.DataFrame, groups: list[Group]) -> pd.DataFrame:
     for group, rows in split_by_group(trials[["observer", "stimulus", "correct", "crossings"]], groups):
         for count, part in rows.groupby(rows["crossings"].clip(upper=MOST_CROSSINGS)):
             found.append((group.name, group.kind, count, len(part), *group_accuracy(part)))
-    table = pd.DataFrame(found, columns=["observer", "kind", "crossings", "n", "accuracy", "low", "high"])
-    return table.astype({"crossings": int})
+    return pd.DataFrame(found, columns=CROSSINGS_COLUMNS).astype({"crossings": int})

@@ -1,4 +1,4 @@
-"""The paper's tests: above chance, the trend over distractors, video length, and crossings."""
+"""The paper's tests: above chance, the trend over distractors, video length, speed, and crossings."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -15,22 +15,24 @@ from analysis.trials.observers import Group, split_by_group
 from pathtracker.support.intervals import wilson
 
 COLUMNS = (
-    "observer",
-    "kind",
-    "test",
-    "scope",
-    "estimate",
-    "low",
-    "high",
-    "t",
-    "df",
-    "p",
-    "p_holm",
-    "n",
-    "note",
+    *("observer", "kind", "test", "scope", "estimate", "low", "high"),
+    *("t", "df", "p", "p_holm", "n", "note"),
 )
-ABOVE_CHANCE, DISTRACTORS, LENGTH, CROSSINGS = "above_chance", "distractors", "length", "crossings"
-_USED = ["observer", "stimulus", "condition", "label", "correct", "design", "speed", "frames", "distractors"]
+ABOVE_CHANCE = "above_chance"
+DISTRACTORS, LENGTH, SPEED, CROSSINGS = "distractors", "length", "speed", "crossings"
+# What a test holds fixed, unless it is the setting under test, and how its scope says so.
+_FIXED = {
+    "design": "{} design",
+    "speed": "speed {:g}",
+    "frames": "{:g} frames",
+    "frame_rate": "{:g} frames a second",
+}
+# The tests that compare neighbouring levels of a setting: its column, and the two levels in words.
+_STEPS = {
+    LENGTH: ("frames", "{:g} against {:g} frames"),
+    SPEED: ("speed", "speed {:g} against {:g}"),
+}
+_USED = ["observer", "stimulus", "condition", "label", "correct", "distractors", "crossings", *_FIXED]
 
 Row = dict[str, Any]
 
@@ -40,11 +42,12 @@ def effects_table(
 ) -> pd.DataFrame:
     """Every test for every group. Estimates are changes in the share correct."""
     found = []
-    for group, rows in split_by_group(trials[[*_USED, "crossings"]], groups):
+    for group, rows in split_by_group(trials[_USED], groups):
         tests = [
             *_above_chance(rows, conditions, chance),
             *_distractors(rows),
-            *_lengths(rows),
+            *_steps(rows, LENGTH, "needs two video lengths at one number of distractors"),
+            *_steps(rows, SPEED, "needs two speeds at one video length and number of distractors"),
             _crossings(rows),
         ]
         found += [{"observer": group.name, "kind": group.kind, "note": ""} | test for test in tests]
@@ -119,20 +122,25 @@ def _slope(rows: pd.DataFrame, x: np.ndarray, strata: np.ndarray) -> Row:
     return row | tested(*clustered_fit(y[used], x[used], unit[used], rows["video"].to_numpy()[used]))
 
 
-def _families(rows: pd.DataFrame, settings: list[str]) -> Iterator[tuple[list[str], pd.DataFrame]]:
-    """Trials that share these settings, with the settings in words."""
-    words = {"design": "{} design", "frames": "{:g} frames", "speed": "speed {:g}"}
-    rows = rows.assign(speed=rows["speed"].mask(rows["speed"] == 1))
-    for values, part in rows.groupby(settings, observed=True, dropna=False):
-        yield (
-            [words[s].format(value) for s, value in zip(settings, values, strict=True) if pd.notna(value)],
-            part,
-        )
+def _families(rows: pd.DataFrame, varied: str) -> Iterator[tuple[list[str], pd.DataFrame]]:
+    """Trials that differ in the setting `varied` and share the others, with those in words."""
+    rows = rows.dropna(subset=varied)
+    if rows[varied].nunique() < 2:
+        return
+    fixed = [setting for setting in _FIXED if setting != varied]
+    # The usual speed, and a frame rate that all trials share, go without saying.
+    if "speed" in fixed:
+        rows = rows.assign(speed=rows["speed"].mask(rows["speed"] == 1))
+    if rows["frame_rate"].nunique(dropna=False) == 1:
+        fixed.remove("frame_rate")
+    for values, part in rows.groupby(fixed, observed=True, dropna=False):
+        known = [(setting, value) for setting, value in zip(fixed, values, strict=True) if pd.notna(value)]
+        yield [_FIXED[setting].format(value) for setting, value in known], part
 
 
 def _distractors(rows: pd.DataFrame) -> list[Row]:
     found = []
-    for words, part in _families(rows.dropna(subset="distractors"), ["design", "speed", "frames"]):
+    for words, part in _families(rows, "distractors"):
         count = part["distractors"].to_numpy()
         if np.ptp(count):
             row = {"test": DISTRACTORS, "scope": ", ".join(words) or ALL}
@@ -140,17 +148,19 @@ def _distractors(rows: pd.DataFrame) -> list[Row]:
     return found or [_undefined(DISTRACTORS, "needs two numbers of distractors at one video length")]
 
 
-def _lengths(rows: pd.DataFrame) -> list[Row]:
+def _steps(rows: pd.DataFrame, test: str, needs: str) -> list[Row]:
+    """Each level of a setting against the next lower one, at the numbers of distractors that both have."""
+    setting, two_levels = _STEPS[test]
     found = []
-    for words, part in _families(rows.dropna(subset="frames"), ["design", "speed"]):
-        frames, dots = part["frames"].to_numpy(), part["distractors"].fillna(-1).to_numpy()
-        for short, long in pairwise(np.unique(frames)):
-            common = np.intersect1d(dots[frames == short], dots[frames == long])
-            used = np.isin(frames, (short, long)) & np.isin(dots, common)
+    for words, part in _families(rows, setting):
+        level, dots = part[setting].to_numpy(), part["distractors"].fillna(-1).to_numpy()
+        for lower, higher in pairwise(np.unique(level)):
+            common = np.intersect1d(dots[level == lower], dots[level == higher])
+            used = np.isin(level, (lower, higher)) & np.isin(dots, common)
             if used.any():
-                row = {"test": LENGTH, "scope": ", ".join([*words, f"{long:g} against {short:g} frames"])}
-                found.append(row | _slope(part[used], (frames[used] == long).astype(float), dots[used]))
-    return found or [_undefined(LENGTH, "needs two video lengths at one number of distractors")]
+                row = {"test": test, "scope": ", ".join([*words, two_levels.format(higher, lower)])}
+                found.append(row | _slope(part[used], (level[used] == higher).astype(float), dots[used]))
+    return found or [_undefined(test, needs)]
 
 
 def _crossings(rows: pd.DataFrame) -> Row:

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from analysis.stats.accuracy import accuracy_table, crossings_table
@@ -13,8 +15,9 @@ from analysis.stats.consistency import MOST_PER_KIND, consistency_matrix
 from analysis.stats.effects import effects_table
 from analysis.trials.cleaning import Exclusions, clean
 from analysis.trials.conditions import Condition, describe_conditions
-from analysis.trials.observers import Group, group_observers, reference_group
+from analysis.trials.observers import Group, group_observers, reference_group, split_by_group
 from analysis.trials.panel import Panel, build_panels
+from analysis.wording import of_stimuli
 from pathtracker.formats.trials import check_trials, read_trials
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
@@ -23,7 +26,6 @@ from pathtracker.support.wording import listed
 
 Source = PathLike | pd.DataFrame
 MOST_RESAMPLES = 20_000
-FEW_VIDEOS = 100
 
 
 @dataclass
@@ -55,6 +57,51 @@ class Results:
     @property
     def models(self) -> list[Group]:
         return [group for group in self.groups if group.kind == "model"]
+
+    @property
+    def contenders(self) -> list[Group]:
+        """The models that are ranked. Shortcuts are floors, and do not compete."""
+        return [group for group in self.models if not group.is_shortcut]
+
+    @property
+    def shortcuts(self) -> list[Group]:
+        return [group for group in self.models if group.is_shortcut]
+
+    @property
+    def participants(self) -> str:
+        """The reference group in a sentence. It has no count, as a result may rest on some of them."""
+        if self.reference is None:
+            return "participants"
+        return self.reference.label if len(self.reference.members) == 1 else self.reference.noun
+
+    def group_in(self, group: Group, condition: str) -> Group:
+        """The group with only those members who answered in a condition."""
+        present = self._observers_by_condition[condition]
+        return replace(group, members={name: unit for name, unit in group.members.items() if name in present})
+
+    def answered_the_same(self, groups: list[Group]) -> bool:
+        """Whether each of these groups answered every video that any of them did."""
+        videos = [self._videos_by_group[group.name] for group in groups]
+        return all(np.array_equal(own, videos[0]) for own in videos)
+
+    def reword(self, text: str) -> str:
+        """Our own `text`, with "stimuli" for "videos" unless the tables show that they are videos."""
+        return text if self._are_videos else of_stimuli(text)
+
+    @cached_property
+    def _observers_by_condition(self) -> dict[str, set[str]]:
+        return {
+            str(name): set(observers) for name, observers in self.accuracy.groupby("condition")["observer"]
+        }
+
+    @cached_property
+    def _videos_by_group(self) -> dict[str, np.ndarray]:
+        by_group = split_by_group(self.trials[["observer", "stimulus"]], self.groups)
+        return {group.name: np.unique(rows["video"]) for group, rows in by_group}
+
+    @cached_property
+    def _are_videos(self) -> bool:
+        return any(self.trials[name].notna().any() for name in ("frames", "frame_rate", "speed", "crossings"))
 
 
 def analyze(
@@ -124,8 +171,6 @@ def _read(source: Source, name: str) -> pd.DataFrame:
 
 def _notes(results: Results, asked: int) -> list[str]:
     notes = []
-    if results.panels and sum(len(panel.labels) for panel in results.panels) < FEW_VIDEOS:
-        notes.append(f"With under {FEW_VIDEOS} videos, intervals of κ are somewhat too narrow.")
     if results.resamples < asked:
         notes.append(
             f"With this much data, intervals use {results.resamples:,} resamples instead of {asked:,}."

@@ -44,18 +44,15 @@ def command(
 ) -> None:
     """Compare people and models: accuracy, error consistency, per-video correlation, and a report."""
     from analysis.report.findings import data_notes, findings
-    from analysis.report.writing import OUTPUTS, check_folder, write_report
+    from analysis.report.folder import REPORT, reserved_report
+    from analysis.report.writing import write_files
     from analysis.stats.results import analyze
     from analysis.trials.cleaning import Exclusions
 
-    check_folder(out, overwrite)
-    for source in sources:
-        if source.name in OUTPUTS and source.resolve().parent == out.resolve():
-            raise UserError(f"The results would replace {source}. Choose another --out.")
     exclusions = Exclusions(
         exclude or (), min_accuracy, min_rt, max_rt, drop_flag or (), keep_excluded, first_of_repeats
     )
-    with progress("Analysing") as advance:
+    with reserved_report(out, overwrite) as place, progress("Analysing") as advance:
         tables = [_table(source) for source in sources]
         results = analyze(
             tables,
@@ -65,13 +62,13 @@ def command(
             chance=chance,
             advance=part_of(advance, 0.5),
         )
-        report = write_report(results, out, overwrite, part_of(advance, 0.5))
+        write_files(results, place, part_of(advance, 0.5))
     for finding in findings(results):
         print(f"- {finding}")
     for note in data_notes(results):
         print(f"Note: {note}")
     print(f"\nWrote the report, its figures (PNG and PDF) and its tables (CSV) to {out}.")
-    print(f"Next: open {report} in a browser.")
+    print(f"Next: open {out / REPORT} in a browser.")
 
 
 def _table(source: Path) -> "Source":

@@ -9,13 +9,25 @@ from analysis import Population, analyze, simulate_trials
 def study():
     """Makes a table of participants and two models, of which only model-1 finds the same videos hard."""
 
-    def make(people=8, videos=60, viewers=None, kind="human", seed=0, **options):
+    def make(people=8, videos=60, viewers=None, kind="human", seed=0, crossings=False, **options):
         options.setdefault("models", [Population(0.8, 0.6, 0.1), Population(0.8, 0.0, 0.1)])
         table = simulate_trials(np.random.default_rng(seed), people, videos, viewers, **options)
         table = table.drop(columns="correct").replace({"kind": {"simulated": kind}})
+        if crossings:
+            table = table.assign(crossings=pd.factorize(table.stimulus)[0] % 3)
         return table.assign(observer=table.observer.str.replace("sim-", "p"))
 
     return make
+
+
+@pytest.fixture(scope="session")
+def twenty_runs(study):
+    """25 people, and 20 runs whose long names differ in the middle and at the end."""
+    table = study(people=25, models=[Population()] * 20, crossings=True).drop(columns=["model", "seed"])
+    runs = [(lr, seed) for lr in (0.001, 0.003, 0.0003, 1e-05) for seed in range(5)]
+    names = [f"r2plus1d-kinetics-fast-lr{lr}-balanced-14d-64f-seed{seed}" for lr, seed in runs]
+    table = table.replace({"observer": {f"model-{i}": name for i, name in enumerate(names, start=1)}})
+    return table.assign(design="original", distractors=15, frames=32)
 
 
 @pytest.fixture(scope="session")

@@ -175,3 +175,47 @@ def test_published_values_stand_only_beside_the_original_design(study, quick):
         "original": ["90.15", "92"],
     }
     assert len(accuracy_summary(quick(table.query("design == 'balanced'")))) == 1
+
+
+def test_a_model_meets_the_interval_on_the_videos_that_both_answered(answers, quick, row):
+    found = row(quick(answers(a="1110" * 18, m="1101" * 18 + "1" * 432)).accuracy, "m")
+    assert found.accuracy > found.reference_high  # Over all its 504 videos it would be above.
+    assert (found.versus_interval, found.shared_stimuli, found.shared_accuracy) == ("inside", 72, 0.75)
+    assert (found.reference_low, found.reference_high) == pytest.approx(
+        proportion_confint(54, 72, method="wilson")
+    )
+
+    found = row(quick(answers(a="10" * 20 + "1" * 400, m="10" * 20)).accuracy, "m")
+    assert (found.versus_interval, found.shared_stimuli) == ("inside", 40)
+    assert row(quick(answers(a="11..", m="..11")).accuracy, "m").versus_interval == ""
+
+
+def test_a_groups_median_time_is_the_median_of_its_trials(answers, quick, row):
+    table = answers(a="111", b="111", c="111").assign(rt_ms=[400, 410, 420, 500, 510, 520, 3000, 3100, 3200])
+    assert row(quick(table).accuracy, "humans").median_rt_ms == 510
+
+
+def test_speed_is_tested_on_each_persons_difference(paper, quick, row):
+    rng = np.random.default_rng(2)
+    speed = 1 + paper.stimulus // 3 % 2
+    table = paper.query("frames == 32").assign(speed=speed)
+    table = table.assign(
+        correct=rng.random(len(table)) < 1 - 0.15 * table.speed,
+        condition=table.condition + table.speed.astype(str),
+    )
+    found = row(quick(table).tests, "humans", test="speed")
+    means = table.groupby(["speed", "observer"]).correct.mean()
+    assert found.scope == "original design, 32 frames, speed 2 against 1"
+    assert found.estimate == pytest.approx((means[2] - means[1]).mean())
+    assert found.low < -0.15 < found.high < 0
+
+
+@pytest.mark.parametrize(("test", "setting"), [("distractors",) * 2, ("length", "frames"), ("speed",) * 2])
+def test_a_difference_in_frame_rate_is_not_taken_for_an_effect(paper, quick, row, test, setting):
+    slow = paper.observer % 2
+    table = paper.assign(
+        distractors=15, frames=32, speed=1, frame_rate=15 - 10 * slow, condition=slow.astype(str)
+    )
+    table[setting] *= 1 + slow
+    assert pd.isna(row(quick(table).tests, "humans", test=test).estimate)
+    assert pd.notna(row(quick(table.assign(frame_rate=15)).tests, "humans", test=test).estimate)
