@@ -63,7 +63,7 @@ def matrix_figure(results: Results, narrow: bool = False) -> Figure | None:
     _name(panel, places, list(rows.texts.values()), cell)
     if len(labels) == len(kappa) and cell >= 0.95 * _CELL:
         for i, j in zip(*np.nonzero(np.isfinite(kappa)), strict=True):
-            ink = "white" if mesh.norm(kappa[i, j]) > 0.6 else INK
+            ink = "white" if kappa[i, j] > low + 0.6 * (high - low) else INK
             panel.text(
                 j + 0.5, i + 0.5, f"{kappa[i, j]:z.2f}", ha="center", va="center", size=SMALL, color=ink
             )

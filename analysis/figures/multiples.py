@@ -25,7 +25,7 @@ def multiples(
     left = 0.35 if narrow else 0.55
     width = panel_width(narrow, columns, left, _GAP, most=2.6)
     texts = ["\n".join(wrapped(text, width + 0.15, SMALL) for text in title) for title in titles]
-    margins = Margins(left, _GAP, max(text_height(text, SMALL) for text in texts) + 0.1, 0.22)
+    margins = Margins(left, _GAP, max(text_height(text, SMALL) for text in texts) + 0.1, 0.25)
     # Many panels are flatter, so that twenty of them fit on a sheet of A4.
     heights = [width if count <= 12 else 0.9] * len(lines)
     if narrow:  # A phone shows one part of a long figure at a time, so the axes are named first.

@@ -142,7 +142,7 @@ def versus_interval(results: Results) -> Iterator[str]:
         counts = rows[rows["versus_interval"] == side].groupby("observer", sort=False).size()
         names = []
         for name, count in counts.sort_values(ascending=False, kind="stable").items():
-            total = compared[name]
+            total = compared[str(name)]
             names.append(f"{name} ({count} of {total} conditions)" if total > 1 else str(name))
         if names:
             yield f"{opening}, {side} {interval}: {listed(names)}."

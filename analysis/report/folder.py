@@ -21,7 +21,7 @@ OUTPUTS = (
     *(f"{name}.{kind}" for name in FIGURES for kind in FIGURE_KINDS),
 )
 # Every header that a table has had. One with a column more or less is somebody's own work.
-_HEADERS = {
+_HEADERS: dict[str, set[tuple[str, ...]]] = {
     "accuracy": {accuracy.COLUMNS, accuracy.COLUMNS[: -len(accuracy.SHARED_COLUMNS)]},
     "agreement": {agreement.COLUMNS},
     "tests": {effects.COLUMNS},

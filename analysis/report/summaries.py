@@ -117,7 +117,7 @@ def agreement_summary(results: Results, overall: bool) -> tuple[pd.DataFrame, li
 
     def cell(row: Any) -> str:
         marks = sorted(notes.setdefault(note, len(notes) + 1) for note in row.note.split("; ") if note)
-        raised = "".join(f" {mark}" for mark in marks).translate(_RAISED)
+        raised = "".join(f"\N{NO-BREAK SPACE}{mark}" for mark in marks).translate(_RAISED)
         return with_interval(row.value, row.low, row.high) + raised
 
     rows = []

@@ -1,5 +1,6 @@
 """`pathtracker analyze`"""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -49,6 +50,8 @@ def command(
     from analysis.stats.results import analyze
     from analysis.trials.cleaning import Exclusions
 
+    # Drawing sets off the garbage collector often. This spares it the objects of the libraries just loaded.
+    gc.freeze()
     exclusions = Exclusions(
         exclude or (), min_accuracy, min_rt, max_rt, drop_flag or (), keep_excluded, first_of_repeats
     )
@@ -63,6 +66,7 @@ def command(
             advance=part_of(advance, 0.5),
         )
         write_files(results, place, part_of(advance, 0.5))
+    gc.unfreeze()
     for finding in findings(results):
         print(f"- {finding}")
     for note in data_notes(results):
