@@ -78,14 +78,12 @@ def _conditions(given: dict[str, list[Any]], preset: str | None) -> list[Setting
 
 def _write(folder: Path, settings: Settings, counts: dict[str, int], overwrite: bool) -> None:
     """The splits and their preview, all or nothing."""
-    from pathtracker.formats.splits import check_folder, split_paths
+    from pathtracker.formats.splits import split_paths, staged_splits
     from pathtracker.formats.writer import write_generated
     from pathtracker.preview import write_preview
-    from pathtracker.support.staging import staged
 
     written = [f"{split}.h5 ({count:,} videos)" for split, count in counts.items()]
-    with staged(folder) as stage, progress(settings.condition) as advance:
-        check_folder(folder, settings, counts, overwrite)  # Again, now that no other command can write there.
+    with staged_splits(folder, settings, counts, overwrite) as stage, progress(settings.condition) as advance:
         paths = split_paths(stage.path, counts)
         write_generated(paths, settings, counts, advance)
         # A preview stays unless it may show videos that are being replaced.

@@ -1,6 +1,7 @@
 """A generated folder: `train.h5`, `val.h5` and `test.h5`, all of the same settings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from pathtracker.formats.dataset import SPLITS, Dataset
@@ -9,9 +10,9 @@ from pathtracker.stimuli.generator import MAX_VIDEOS
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
-from pathtracker.support.files import PathLike, refuse_other_kind, refuse_overwrite
+from pathtracker.support.files import PathLike, locked_file, refuse_other_kind, refuse_overwrite
 from pathtracker.support.progress import Advance, no_progress
-from pathtracker.support.staging import staged
+from pathtracker.support.staging import Stage, staged
 
 
 def write_splits(
@@ -25,10 +26,23 @@ def write_splits(
 ) -> dict[str, Path]:
     """Generate the splits whose size is not 0, all or nothing, and return their files."""
     counts = split_sizes(train, val, test)
-    with staged(folder) as stage:
-        check_folder(folder, settings, counts, overwrite)
+    with staged_splits(folder, settings, counts, overwrite) as stage:
         write_generated(split_paths(stage.path, counts), settings, counts, advance)
     return split_paths(folder, counts)
+
+
+@contextmanager
+def staged_splits(
+    folder: PathLike, settings: Settings, counts: Mapping[str, int], overwrite: bool
+) -> Iterator[Stage]:
+    """A stage for the splits in `counts`, once it is certain that they may be written."""
+    _refuse_file(folder)
+    with ExitStack() as stack:
+        for path in split_paths(folder, SPLITS).values():  # `import` locks one file, and not its folder.
+            stack.enter_context(locked_file(path))
+        stage = stack.enter_context(staged(folder))
+        check_folder(folder, settings, counts, overwrite)
+        yield stage
 
 
 def split_sizes(train: int, val: int, test: int) -> dict[str, int]:
@@ -46,8 +60,7 @@ def split_paths(folder: PathLike, splits: Iterable[str]) -> dict[str, Path]:
 
 def check_folder(folder: PathLike, settings: Settings, counts: Mapping[str, int], overwrite: bool) -> None:
     """Stop unless the splits in `counts` may be written, and the folder's other splits go with them."""
-    if Path(folder).is_file() or Path(folder).suffix == ".h5":
-        raise UserError(f"{folder} names a file; the splits need a folder.")
+    _refuse_file(folder)
     for split, path in split_paths(folder, SPLITS).items():
         if split in counts:
             refuse_other_kind(path, "a generated dataset", is_generated)
@@ -60,3 +73,8 @@ def check_folder(folder: PathLike, settings: Settings, counts: Mapping[str, int]
                         f"{path} holds {theirs}, and would pass for a split of {settings.name}. "
                         "Choose another folder, or move that file away."
                     )
+
+
+def _refuse_file(folder: PathLike) -> None:
+    if Path(folder).is_file() or Path(folder).suffix == ".h5":
+        raise UserError(f"{folder} names a file; the splits need a folder.")

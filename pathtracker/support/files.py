@@ -5,7 +5,7 @@ import glob
 import os
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from pathtracker.support.errors import UserError
@@ -30,6 +30,11 @@ def refuse_other_kind(path: Path, kind: str, is_of_kind: Callable[[Path], bool])
         raise UserError(f"{path} exists and is not {kind}, so it is never replaced. Choose another name.")
 
 
+def locked_file(path: Path) -> AbstractContextManager[None]:
+    """Keep other commands from writing `path`."""
+    return locked(path.with_name(f".{path.name}.lock"), f"Another command is writing {path}.")
+
+
 @contextmanager
 def reserved(
     path: PathLike, overwrite: bool, kind: str, is_of_kind: Callable[[Path], bool]
@@ -37,7 +42,7 @@ def reserved(
     """Claim the right to write one file. Enter it before the work, so that a refusal comes at once."""
     path = Path(path)
     refuse_other_kind(path, kind, is_of_kind)
-    with locked(path.with_name(f".{path.name}.lock"), f"Another command is writing {path}."):
+    with locked_file(path):
         refuse_overwrite(path, overwrite)
         for leftover in path.parent.glob(f".{glob.escape(path.name)}.{'?' * 8}.partial"):  # From a kill.
             leftover.unlink()
@@ -45,7 +50,7 @@ def reserved(
 
 
 @contextmanager
-def naming_the_file(path: Path) -> Iterator[None]:
+def _naming_the_file(path: Path) -> Iterator[None]:
     """Add `path` to the error of a full disk, which names no file."""
     try:
         yield
@@ -67,10 +72,13 @@ def written_aside(path: PathLike) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
-        with naming_the_file(path):
+        with _naming_the_file(path):
             yield partial
             with partial.open("rb+") as file:
                 os.fsync(file.fileno())
             partial.replace(path)
+    except UserError as error:
+        error.args = (str(error).replace(partial.name, path.name),)  # The user never sees the hidden name.
+        raise
     finally:
         partial.unlink(missing_ok=True)

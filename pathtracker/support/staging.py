@@ -5,6 +5,7 @@ stored beside them, and from then on only renames are left. So after a kill the 
 that list and completes the move, or finds none and discards the files.
 """
 
+import errno
 import json
 import shutil
 from collections.abc import Iterator
@@ -105,4 +106,13 @@ def _move(new: Path, folder: Path) -> None:
         if (folder / path.name).is_dir():
             _move(path, folder / path.name)
         else:
-            path.replace(folder / path.name)
+            _rename(path, folder / path.name)
+
+
+def _rename(path: Path, target: Path) -> None:
+    try:
+        path.replace(target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        shutil.move(path, target)  # A folder on the way links to another disk, so it must be copied.

@@ -1,5 +1,6 @@
 """`--overwrite` replaces only what the command would write, and two commands never write one output."""
 
+import errno
 import os
 import resource
 import subprocess
@@ -181,11 +182,39 @@ def test_a_second_command_is_refused_and_after_a_kill_a_retry_works(cli, long, s
         try:
             while first.poll() is None and not any(Path("o").glob(".*/*/*")):
                 time.sleep(0.02)
-            assert "Another command is writing in o" in cli(*short.split(), "--overwrite").err
+            assert "Another command is writing" in cli(*short.split(), "--overwrite").err
         finally:
             first.kill()
     assert cli(*short.split()).code == 0
     assert not list(Path("o").glob(".*"))
+
+
+def test_generating_a_folder_and_writing_one_of_its_files_exclude_each_other():
+    def import_meanwhile(share):
+        with pytest.raises(UserError, match="Another command is writing d/test.h5"):
+            own_videos("d/test.h5")
+
+    def generate_meanwhile():
+        with pytest.raises(UserError, match="Another command is writing e/test.h5"):
+            pathtracker.write_splits("e", Settings(2, 8), 0, 0, 2)
+        yield pathtracker.generate(Settings(2, 8), 2)
+
+    pathtracker.write_splits("d", Settings(2, 8), 0, 0, 2, advance=import_meanwhile)
+    pathtracker.write_videos("e/test.h5", generate_meanwhile(), {})
+    assert set(files()) == {"d/test.h5", "e/test.h5"}
+
+
+def test_peoples_data_stays_out_of_git_when_the_first_try_met_a_full_disk(cli, monkeypatch):
+    def full_disk(path, text):
+        path.touch()
+        raise OSError(errno.ENOSPC, "full")
+
+    assert cli(*INIT, *SMALL).code == 0
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_text", full_disk)
+        assert "s/private/.gitignore" in cli("experiment", "simulate", "s").err
+    assert cli("experiment", "simulate", "s").code == 0
+    assert Path("s/private/.gitignore").read_text() == "*\n"
 
 
 def with_little_room(line, room):
@@ -207,6 +236,7 @@ def with_little_room(line, room):
     ("line", "named"),
     [
         ("export d --format mp4 --out movies --overwrite", "movies"),
+        ("preview d --count 1 --out p.mp4", "p.mp4"),
         ("experiment export s --overwrite", "simulated.sqlite"),
         ("experiment serve s --port 0", "people.sqlite"),
     ],

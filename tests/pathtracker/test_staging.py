@@ -1,7 +1,10 @@
 """A folder gets all of a command's files or none, whatever stops the command."""
 
+import errno
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -71,3 +74,18 @@ def test_a_second_writer_is_refused_and_does_no_harm(tmp_path):
         with pytest.raises(Busy), staged(tmp_path):
             pass
     assert content(tmp_path) == {"a": "first"}
+
+
+def test_files_reach_an_inner_folder_that_links_to_another_disk(tmp_path, monkeypatch):
+    def rename(path, target, within_a_disk=os.replace):
+        if Path(target).parent == tmp_path / "inner":
+            raise OSError(errno.EXDEV, "Invalid cross-device link")
+        within_a_disk(path, target)
+
+    fill(tmp_path, OLD)
+    monkeypatch.setattr(os, "replace", rename)
+    monkeypatch.setattr(os, "rename", rename)
+    with staged(tmp_path) as stage:
+        fill(stage.path, {"a": "new", "inner/b": "new", "fresh/d": "new"})
+        stage.outdated.append(tmp_path / "gone/c")
+    assert content(tmp_path) == NEW

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from pathtracker.support.errors import UserError
-from pathtracker.support.files import PathLike, naming_the_file, written_aside
+from pathtracker.support.files import PathLike, written_aside
 from pathtracker.support.toml import read_config
 from webexp.study.config import FORMAT_VERSION, Config
 from webexp.study.recruiters import check_recruitment
@@ -49,8 +49,12 @@ class Study:
         folder = self.folder / "private"
         if not folder.exists():
             folder.mkdir(mode=0o700, exist_ok=True)
-            with naming_the_file(folder / ".gitignore"):
-                (folder / ".gitignore").write_text("*\n")
+            try:
+                with written_aside(folder / ".gitignore") as partial:
+                    partial.write_text("*\n")
+            except OSError:
+                folder.rmdir()  # So that the next try writes the file, which keeps people's data out of git.
+                raise
         return folder
 
     @cached_property
