@@ -11,6 +11,7 @@ import numpy as np
 
 from pathtracker.exchange.npy import npy_name, write_npy
 from pathtracker.exchange.tfrecord import write_shard
+from pathtracker.formats.conditions import separate_conditions
 from pathtracker.formats.dataset import SPLITS, Dataset, open_dataset, resolve
 from pathtracker.preview import movie
 from pathtracker.stimuli.settings import SIZE
@@ -41,9 +42,12 @@ class _Job:
     def prefix(self) -> str:
         return self.dataset.split if self.dataset.split in SPLITS else "test"
 
-    def videos(self, rows: range) -> Iterator[tuple[int, np.ndarray]]:
+    def videos(self, rows: range, named_by_id: bool = False) -> Iterator[tuple[int, np.ndarray]]:
         for row in rows:
-            yield row, self.dataset.read([row])[0]
+            videos = self.dataset.read([row])
+            if named_by_id:
+                self.dataset.refuse_edited(videos, row)
+            yield row, videos[0]
             self.advance(1 / self.count)
 
     def in_parts(self, write: Callable[[int, int, range], None], size: int) -> None:
@@ -75,7 +79,7 @@ def _write_tfrecord(job: _Job, stage: Path) -> None:
 
 def _write_gif(job: _Job, stage: Path) -> None:
     def write(number: int, total: int, rows: range) -> None:
-        for row, video in job.videos(rows):
+        for row, video in job.videos(rows, named_by_id=True):
             indices, palette = movie.index_colours(video)
             frames = (movie.enlarge(frame, job.scale) for frame in indices)
             movie.write_gif(stage / f"{row}.gif", frames, palette, [1 / job.fps] * len(video))
@@ -85,7 +89,7 @@ def _write_gif(job: _Job, stage: Path) -> None:
 
 
 def _write_mp4(job: _Job, stage: Path) -> None:
-    videos = (video for _, video in job.videos(range(job.count)))
+    videos = (video for _, video in job.videos(range(job.count), named_by_id=True))
     movie.write_mp4s(stage, videos, (job.count, job.dataset.frames, SIZE, SIZE), job.scale, job.fps)
     _name_by_id(job, stage, "mp4")
 
@@ -146,6 +150,7 @@ def export_videos(
     if out.is_file():
         raise UserError(f"{out} is a file; --out must name a folder.")
     datasets = _datasets(Path(data), split)
+    separate_conditions(datasets)
     limit = math.inf if count is None else whole_number("--count", count, 1, 10**9)
     counts = [int(min(len(dataset), limit)) for dataset in datasets]
 

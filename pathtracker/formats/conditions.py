@@ -1,6 +1,9 @@
 """Keeping apart the videos of different sources that would be reported under one condition's name."""
 
 from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
 
 from pathtracker.formats.dataset import Dataset
 from pathtracker.support.errors import UserError
@@ -28,6 +31,7 @@ def distinct_datasets(datasets: Sequence[Dataset]) -> list[Dataset]:
     small test split does with a larger one. Any other overlap is refused: each video has one row, so one of
     the two conditions would lose some of its videos.
     """
+    _refuse_other_labels(datasets)
     kept: list[tuple[Dataset, set[str]]] = []
     for dataset in sorted(datasets, key=lambda one: (-len(one), one.source is not None)):
         ids = set(dataset.ids.tolist())
@@ -47,3 +51,14 @@ def distinct_datasets(datasets: Sequence[Dataset]) -> list[Dataset]:
     chosen = [dataset for dataset in datasets if any(dataset is other for other, _ in kept)]
     separate_conditions(chosen)
     return chosen
+
+
+def _refuse_other_labels(datasets: Sequence[Dataset]) -> None:
+    """An id follows from the pixels alone, so a file with other labels would pass for a copy."""
+    for one, other in combinations(datasets, 2):
+        _, rows, other_rows = np.intersect1d(one.ids, other.ids, return_indices=True)
+        if differing := np.count_nonzero(one.labels[rows] != other.labels[other_rows]):
+            raise UserError(
+                f"{one.path} and {other.path} give different labels to {differing:,} of the videos that "
+                "they share. Take them one at a time."
+            )

@@ -200,7 +200,8 @@ class Dataset:
 
         None if the condition says all: they were generated, or the file carries a condition of its own.
         """
-        if "condition" in self.attrs or "seed" in self.attrs:
+        # Version 0.1.0 let a copy keep the seed among its attributes. Only the generator counts crossings.
+        if "condition" in self.attrs or ("seed" in self.attrs and self.crossings is not None):
             return None
         # Sorted, because exporting and importing may change the order.
         return f"file-{xxhash.xxh3_64_hexdigest(np.sort(self.ids).astype('S').tobytes())[:8]}"
@@ -209,7 +210,10 @@ class Dataset:
         """Stop unless these videos, read from row `first` on, still match their ids."""
         for row, video in enumerate(videos, first):
             if video_id(video) != self.ids[row]:
-                raise UserError(f"{self.path} is damaged or was edited: video {row} does not match its id.")
+                raise UserError(
+                    f"{self.path} is damaged or was edited: video {row} does not match its id. "
+                    "Store edited videos again with pathtracker.write_videos, which gives them new ids."
+                )
 
     @cached_property
     def fingerprint(self) -> str:

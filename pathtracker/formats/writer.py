@@ -60,9 +60,8 @@ def _pack_videos(batch: Videos) -> _Packed:
             f"not {videos.dtype} {videos.shape} for {len(batch.labels)} labels."
         )
     columns = {name: array for name, array in vars(batch).items() if name != "videos" and array is not None}
-    columns["ids"] = np.array(
-        [video_id(video) for video in videos], "S17"
-    )  # The pixels may have been edited.
+    # Not the batch's own ids: its pixels may have been edited.
+    columns["ids"] = np.array([video_id(video) for video in videos], "S17")
     return _Packed(videos.shape[1], [_deflate(video) for video in videos], columns)
 
 
@@ -167,7 +166,7 @@ def is_generated(path: Path) -> bool:
     if not is_dataset(path):
         return False
     with Dataset(path) as dataset:
-        return dataset.settings is not None
+        return dataset.settings is not None and dataset.crossings is not None
 
 
 def write_dataset(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 
 import baselines
@@ -52,8 +53,31 @@ def test_videos_edited_in_place_are_not_answered_under_their_old_ids(native):
     native.close()
     with h5py.File("native.h5", "r+") as file:
         file["videos"][5, 3] = 0
-    with pytest.raises(UserError, match="was edited: video 5"):
-        sizes("native.h5")
+    for use in (
+        lambda: sizes("native.h5"),
+        lambda: webexp.init_study("s", trials=4, people=2, data=["native.h5"]),
+        lambda: pathtracker.export_videos("native.h5", "gif", "movies"),
+        lambda: pathtracker.export_videos("native.h5", "mp4", "movies"),
+    ):
+        with pytest.raises(UserError, match="was edited: video 5.*write_videos"):
+            use()
+
+
+def test_a_copy_that_kept_its_seed_in_the_first_release_does_not_pass_as_generated(native):
+    made = generate(SETTINGS, 12)
+    write_videos("grey.h5", [Videos.from_pixels(made.videos.clip(min=40), made.labels)], native.attrs)
+    with h5py.File("grey.h5", "r+") as file:
+        file.attrs["seed"] = 0
+    assert list(sizes("grey.h5", "native.h5").values()) == [12, 12]
+    with pytest.raises(UserError, match="not a generated dataset"):
+        write_dataset("grey.h5", SETTINGS, 2, overwrite=True)
+
+
+def test_a_file_with_other_labels_is_not_taken_for_a_copy(native):
+    made = generate(SETTINGS, 4)
+    write_videos("flipped.h5", [replace(made, labels=1 - made.labels)], native.attrs)
+    with pytest.raises(UserError, match="different labels to 4 of the videos"):
+        sizes("native.h5", "flipped.h5")
 
 
 def test_files_are_pooled_only_if_generated_alike_or_given_one_name(native):
@@ -81,6 +105,11 @@ def test_a_study_keeps_sources_apart_under_the_names_that_evaluate_gives(native)
     people = webexp.trial_table("s").query("phase == 'test'").set_index("stimulus")["condition"]
     model = baselines.evaluate("sort", "s").set_index("stimulus")["condition"]
     assert people.value_counts().tolist() == [4, 4] and people.tolist() == model[people.index].tolist()
+    pathtracker.export_videos("s", "gif", "movies", count=1)
+    movies = pd.concat(map(pd.read_csv, Path("movies").glob("*/index.csv"))).set_index("stimulus")[
+        "condition"
+    ]
+    assert movies.nunique() == 2 and movies.tolist() == model[movies.index].tolist()
 
 
 @pytest.mark.parametrize("name", ["", "a/b", "=1+1", "all", "x" * 65, 7])

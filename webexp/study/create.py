@@ -14,6 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pathtracker.formats.dataset import open_dataset, resolve
 from pathtracker.formats.writer import write_dataset, write_videos
+from pathtracker.info import verify
 from pathtracker.stimuli.designs import design_names
 from pathtracker.stimuli.generator import Videos, draw_scenes
 from pathtracker.stimuli.settings import Settings
@@ -110,6 +111,7 @@ def _own_files(data: Sequence[PathLike], seed: int, folder: Path) -> list[_TestF
                 own.distractors or Settings.distractors, own.frames, design, own.speed or 1, seed
             )
             stem = f"test-{own.condition}"
+            verify(own)  # People's answers are stored by id, so each must be the right one.
         names = itertools.chain([f"{stem}.h5"], (f"{stem}-{number}.h5" for number in itertools.count(2)))
         if path.resolve().parent == (folder / "stimuli").resolve() and path.name.startswith("test"):
             names = itertools.chain([path.name], names)  # It is in its place already.
