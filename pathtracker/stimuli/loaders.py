@@ -10,6 +10,8 @@ from collections import Counter
 from typing import Any
 
 _PASSES_IN_THIS_WORKER: Counter[tuple[str, str]] = Counter()
+_FIRST_PASS_SEEDS: dict[tuple[int, str, str], int] = {}
+"""By torch's seed, split and stream: the seed that the first pass with no workers drew."""
 
 
 def split_for_this_pass(split: str, stream: str, sharded: bool) -> str:
@@ -20,9 +22,15 @@ def split_for_this_pass(split: str, stream: str, sharded: bool) -> str:
     if worker := data.get_worker_info():
         # A new worker has a new seed, but a persistent one keeps its seed from pass to pass.
         split, passes = f"{split}/worker {worker.id}/{worker.seed}", _PASSES_IN_THIS_WORKER
-    elif (dataset := _dataset_being_loaded(data.Dataset)) is not None:
-        # Counted on the dataset, so that a second run in this process gets the same videos as the first.
-        passes = vars(dataset).setdefault("_pathtracker_passes", Counter())
+    elif (loading := _pass_under_way()) is not None:
+        # The first pass has the plain stream. Later ones differ by their seeds, even on a dataset made anew.
+        first_seed = _FIRST_PASS_SEEDS.setdefault(
+            (sys.modules["torch"].initial_seed(), split, stream), loading._base_seed
+        )
+        if loading._base_seed != first_seed:
+            split = f"{split}/loader {loading._base_seed}"
+        # Counted on the dataset too, for programs that seed torch again before each pass.
+        passes = vars(loading._dataset).setdefault("_pathtracker_passes", Counter())
     else:
         return split
     # The processes of a distributed run are often seeded alike.
@@ -33,14 +41,14 @@ def split_for_this_pass(split: str, stream: str, sharded: bool) -> str:
     return f"{split}/pass {earlier}" if earlier else split
 
 
-def _dataset_being_loaded(dataset_class: type) -> Any:
-    """The dataset of the loader with no workers that called us, if one did. Only the call stack tells."""
+def _pass_under_way() -> Any:
+    """The iterator of the loader with no workers that called us, if one did. Only the call stack tells."""
     frame = inspect.currentframe()
     while frame:
-        if frame.f_globals.get("__name__", "").startswith("torch.utils.data."):
-            dataset = getattr(frame.f_locals.get("self"), "dataset", None)
-            if isinstance(dataset, dataset_class):
-                return dataset
+        if frame.f_globals.get("__name__") == "torch.utils.data.dataloader":
+            caller = frame.f_locals.get("self")
+            if hasattr(caller, "_base_seed"):
+                return caller
         frame = frame.f_back
     return None
 

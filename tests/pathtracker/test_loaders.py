@@ -53,3 +53,21 @@ def test_processes_that_are_seeded_alike_get_different_videos(monkeypatch, way):
         by_rank += passes(2, way)
     assert len(set(by_rank)) == 6
     assert passes(1, way, shard=1, shards=2) == sharded
+
+
+@pytest.mark.parametrize("way", WAYS[:2])
+def test_a_loader_and_dataset_that_are_made_anew_for_each_pass_get_new_videos(way):
+    def run():
+        torch.manual_seed(0)
+        return [next(iter(DataLoader(Fresh(), batch_size=None, **way))) for _ in range(3)]
+
+    three = run()
+    assert len(set(three)) == 3 and run() == three
+
+
+def test_seeding_torch_before_each_pass_does_not_repeat_the_videos():
+    loader, seen = DataLoader(Fresh(), batch_size=None), set()
+    for epoch in range(3):
+        torch.manual_seed(epoch)
+        seen.add(next(iter(loader)))
+    assert len(seen) == 3
