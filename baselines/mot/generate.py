@@ -10,7 +10,7 @@ import numpy as np
 
 from baselines.mot.rows import Rows, write_rows
 from baselines.mot.scenes import Scene, SceneSettings, draw_scenes
-from baselines.mot.sequences import DETECTIONS, FORMAT_VERSION, FRAME_RATE, IMAGES, INFO, TRUTH
+from baselines.mot.sequences import DETECTIONS, FORMAT_VERSION, FRAME_RATE, IMAGES, INFO, TRUTH, Sequence
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite
@@ -81,7 +81,8 @@ def write_sequences(
         ours = [
             info.parent for info in out.glob(f"scene-*/{INFO}") if f"[{STAMP}]".encode() in info.read_bytes()
         ]
-        if others := {out / name for name in names if (out / name).exists()} - set(ours):
+        taken = {out / name for name in names if Sequence(out / name).exists()}
+        if others := taken - set(ours):
             raise UserError(f"{min(others)} was not written by `mot generate`, so it will not be replaced.")
         for folder in ours:
             _refuse_own_detections(folder / DETECTIONS)

@@ -11,7 +11,8 @@ from pathtracker.support.wording import listed
 
 MOST_PAST_THE_TRUTH = 0.1
 """The share of a tracker's boxes that may come after the last true one, if the length is unknown."""
-FEWEST_TO_TELL_CORNERS = 5
+FEWEST_TO_TELL = 5
+"""In fewer boxes than this, a pattern may be chance."""
 
 
 def refuse_unscored(truth: Rows, source: object) -> None:
@@ -34,7 +35,7 @@ def refuse_unscored(truth: Rows, source: object) -> None:
 def refuse_corners(rows: Rows, source: object) -> None:
     """Stop if the sizes are the right and bottom edges: they exceed the near ones, and move with them."""
     left, top, width, height = rows.boxes.T
-    if len(rows) < FEWEST_TO_TELL_CORNERS or (width <= left).any() or (height <= top).any():
+    if len(rows) < FEWEST_TO_TELL or (width <= left).any() or (height <= top).any():
         return
     if (width - left).std() < width.std() / 2:
         raise UserError(f"{source} holds boxes as two corners. They must be left, top, width, height.")
@@ -57,4 +58,17 @@ def refuse_other_frames(truth: Rows, tracks: Rows, source: object) -> None:
         raise UserError(
             f"{source} runs to frame {tracks.frames[-1]:,}, but the truth ends at {truth.frames[-1]:,}. "
             "If the later frames are annotated and truly empty, give seqLength in the sequence's seqinfo.ini."
+        )
+
+
+def refuse_invisible(tracks: Rows, width: float | None, height: float | None, source: object) -> None:
+    """Stop if no box has an area, or if most lie beyond the image, where its size is known."""
+    if len(tracks) < FEWEST_TO_TELL:
+        return
+    if not tracks.boxes[:, 2:].all(axis=1).any():
+        raise UserError(f"{source} holds no box with an area. They must be left, top, width, height.")
+    if width and height and (tracks.boxes[:, :2] >= (width, height)).any(axis=1).mean() > 0.5:
+        raise UserError(
+            f"Most boxes in {source} lie outside the {width:g} × {height:g} image. "
+            "Were they found in frames of another size?"
         )

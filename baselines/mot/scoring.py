@@ -9,6 +9,7 @@ import pandas as pd
 
 from baselines.mot.plausibility import (
     refuse_corners,
+    refuse_invisible,
     refuse_other_frames,
     refuse_other_units,
     refuse_unscored,
@@ -70,6 +71,7 @@ def _checked(sequence: Sequence, file: Path) -> tuple[Rows, Rows]:
         refuse_other_frames(truth, tracks, file)
     refuse_corners(truth, truth_file)
     refuse_corners(tracks, file)
+    refuse_invisible(tracks, sequence.number("imWidth"), sequence.number("imHeight"), file)
     refuse_other_units(truth, tracks, truth_file, file)
     return truth, tracks
 

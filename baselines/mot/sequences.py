@@ -77,6 +77,10 @@ class Sequence:
     def has(self, part: str) -> bool:
         return (self.folder / part).exists()
 
+    def exists(self) -> bool:
+        """Whether the folder holds any part of a sequence."""
+        return any(self.has(part) for part in (INFO, IMAGES, TRUTH, DETECTIONS))
+
     def truth(self) -> Rows:
         return self._rows(TRUTH, "truth", "the ground truth")
 
@@ -143,7 +147,6 @@ def find_sequences(path: PathLike) -> list[Sequence]:
     if not path.is_dir():
         raise UserError(f"{path} is not a folder. Give a sequence folder, or a folder of them.")
     for folders in ([path], sorted(child for child in path.iterdir() if not child.name.startswith("."))):
-        found = [Sequence(folder) for folder in folders]
-        if found := [s for s in found if any(s.has(part) for part in (INFO, IMAGES, TRUTH, DETECTIONS))]:
+        if found := [sequence for sequence in map(Sequence, folders) if sequence.exists()]:
             return found
     raise UserError(f"{path} holds no sequence: a folder with {DETECTIONS}, {TRUTH} or {IMAGES}/.")

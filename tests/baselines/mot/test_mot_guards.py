@@ -4,13 +4,23 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from PIL import Image
 
-from baselines.mot import Sort, find_sequences, score_sequences, track_sequences, train_mo3tr
+from baselines.mot import (
+    SceneSettings,
+    Sort,
+    find_sequences,
+    score_sequences,
+    track_sequences,
+    train_mo3tr,
+    write_sequences,
+)
 from baselines.mot.mo3tr import held_out, training
 from baselines.mot.mo3tr.task import TrackingTask
+from baselines.mot.rows import write_rows
 from baselines.training.interrupts import Interrupted
 from pathtracker import UserError
 from pathtracker.support.staging import staged
@@ -49,6 +59,7 @@ MEANINGLESS = {
     "gt.txt holds boxes as two corners": (rows("1", box=corners), rows("1", box=corners)),
     "cars.txt holds boxes as shares": (TRUTH, rows("1", box=shares)),
     "gt.txt holds boxes as shares": (rows("1", box=shares), TRACKS),
+    "cars.txt holds no box with an area": (TRUTH, rows("1", box=lambda *at: (*at, 0, 0))),
     "cars.txt runs to frame 12, but the truth ends at 6": (TRUTH, rows("1", range(1, 13))),
 }
 
@@ -71,6 +82,23 @@ def test_files_that_would_give_a_meaningless_score_are_refused(tmp_path, message
 )
 def test_files_that_only_look_like_those_are_scored(tmp_path, truth, tracks):
     assert score(tmp_path, truth, tracks)["MOTA"].tolist() == [100, 100]
+
+
+def test_tracks_from_larger_frames_are_refused(scenes, tmp_path):
+    sequence = find_sequences(scenes)[0]
+    truth = sequence.truth()
+    write_rows(replace(truth, boxes=10 * truth.boxes), tmp_path / "large.txt", "tracks")
+    with pytest.raises(UserError, match="large.txt lie outside the 64 × 64 image"):
+        score_sequences(sequence.folder, tmp_path / "large.txt")
+
+
+def test_notes_that_outlived_their_scene_do_not_keep_it_from_being_generated_again(tmp_path):
+    (scene,) = write_sequences(tmp_path, SceneSettings(frames=2), 1)
+    (scene / "notes.txt").write_text("mine")
+    for seed in (1, 0):
+        write_sequences(tmp_path, SceneSettings(frames=2), 1, seed=seed, overwrite=True)
+    assert [sequence.folder for sequence in find_sequences(tmp_path)] == [scene]
+    assert (scene / "notes.txt").read_text() == "mine"
 
 
 @pytest.fixture

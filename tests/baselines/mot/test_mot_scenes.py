@@ -86,7 +86,7 @@ def test_overwriting_removes_old_scenes_and_nothing_else(cli, tmp_path):
     assert "--overwrite" in cli(*command, 1).err
     assert cli(*command, 1, "--overwrite").code == 0
     assert sorted(path.name for path in tmp_path.iterdir()) == ["notes.txt", "scene-0-001"]
-    (tmp_path / "scene-0-002").mkdir()
+    (tmp_path / "scene-0-002" / "img1").mkdir(parents=True)
     assert "will not be replaced" in cli(*command, 2, "--overwrite").err
     (tmp_path / "scene-0-001/det/det.txt").write_text("1,-1,3.25,4.50,8.00,8.00,0.93,-1,-1,-1\n")
     assert "det.txt was not written by" in cli(*command, 1, "--overwrite").err
