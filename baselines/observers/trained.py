@@ -25,22 +25,26 @@ class TrainedObserver(Observer):
         refuse_seen(self.run, dataset)
 
     def columns(self, dataset: Dataset) -> dict[str, Any]:
-        """All that the analysis needs to tell whether two runs differ in more than their seeds."""
-        settings = self.run.settings
-        training = self.run.record.get("data", {}).get("training", {})
-        but_seed = {name: value for name, value in settings.items() if name != "seed"}
-        return {
-            **{name: settings.get(name) for name in ("model", "seed", "recipe", "lr")},
-            "trained_on": training.get("condition"),
-            "budget": _budget(self.run),
-            "batch_size": settings.get("batch_size"),
-            "parameters": settings.get("parameters"),
-            "weights": self.weights,
-            "status": self.run.status,
-            # With a word in front, or a spreadsheet would take some of these for numbers.
-            "training_data": f"data-{training['fingerprint'][:8]}" if "fingerprint" in training else None,
-            "setup": f"setup-{xxhash.xxh32_hexdigest(json.dumps(but_seed, sort_keys=True).encode())}",
-        }
+        return run_columns(self.run, self.weights)
+
+
+def run_columns(run: Run, weights: str = "best") -> dict[str, Any]:
+    """All that the analysis needs to tell whether two runs differ in more than their seeds."""
+    settings = run.settings
+    training = run.record.get("data", {}).get("training", {})
+    but_seed = {name: value for name, value in settings.items() if name != "seed"}
+    return {
+        **{name: settings.get(name) for name in ("model", "seed", "recipe", "lr")},
+        "trained_on": training.get("condition"),
+        "budget": _budget(run),
+        "batch_size": settings.get("batch_size"),
+        "parameters": settings.get("parameters"),
+        "weights": weights,
+        "status": run.status,
+        # With a word in front, or a spreadsheet would take some of these for numbers.
+        "training_data": f"data-{training['fingerprint'][:8]}" if "fingerprint" in training else None,
+        "setup": f"setup-{xxhash.xxh32_hexdigest(json.dumps(but_seed, sort_keys=True).encode())}",
+    }
 
 
 def _budget(run: Run) -> str | None:

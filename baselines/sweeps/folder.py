@@ -56,7 +56,8 @@ def refuse_changes(sweep: Sweep) -> None:
     for path, wanted in sweep.generated.items():
         if _holds_others(sweep, path):
             raise UserError(f"{path} does not hold the {wanted.count:,} videos asked for. {advice}")
-    for name, found in changed_jobs(sweep.jobs).items():
+    if changed := changed_jobs(sweep.jobs):
+        name, found = next(iter(changed.items()))
         raise UserError(
             f"{sweep.folder / 'runs' / name} was trained with other settings: {'; '.join(found)}. {advice}"
         )

@@ -63,10 +63,8 @@ def _signature(model: str, frames: int) -> dict[str, Any] | None:
     from baselines.classification.signature import signature_of
     from baselines.training.devices import choose_device
 
-    for device in (
-        "cpu",
-        None,
-    ):  # The GPUs may be another process's, so only a network that needs one gets one.
+    # The GPUs may be another process's, so only a network that needs one gets one.
+    for device in ("cpu", None):
         try:
             return signature_of(model, frames, choose_device(device))
         except UserError:

@@ -3,15 +3,15 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any, NoReturn
+from typing import Any
 
 import pandas as pd
 
-from baselines.observers.trained import TrainedObserver
+from baselines.observers.trained import run_columns
+from baselines.runs.folder import Run
 from baselines.sweeps.folder import refuse_changes, sweep_record, taking_turns
 from baselines.sweeps.jobs import is_done, run_of, scores_file
 from baselines.sweeps.plan import Job, Sweep
-from pathtracker.formats.dataset import Dataset
 from pathtracker.formats.tables import reserved_table, write_csv
 from pathtracker.formats.trials import read_trials, reserved_trials, save_trials
 from pathtracker.support.errors import UserError
@@ -59,35 +59,20 @@ def collect(sweep: Sweep) -> Results:
 
 def _trials(picked: list[Job]) -> pd.DataFrame:
     # Taken from the runs, as scores that an earlier version stored have fewer of these columns.
-    about = {job.name: _run_columns(job) for job in picked}
+    about = {job.name: run_columns(run) for job in picked if (run := run_of(job))}
     trials = pd.concat(
-        [read_trials(scores_file(job)).assign(**about[job.name], run=job.name) for job in picked]
+        [read_trials(scores_file(job)).assign(**about.get(job.name, {}), run=job.name) for job in picked]
     )
     trials = trials.drop_duplicates(["observer", "stimulus"], ignore_index=True)
     # A model that answers each video once is one observer, though it was trained anew for each dataset.
     once = ~trials.duplicated(["model", "stimulus"]).groupby(trials["model"]).transform("any")
     trials["observer"] = trials["observer"].mask(once, trials["model"])
     # What its runs do not share, such as a seed, is not that observer's. `run` leads to it in runs.csv.
-    for column in set().union(*about.values()):
+    # The status stays, so that the report names a pick that diverged.
+    for column in set().union(*about.values()) - {"status"}:
         varies = trials.groupby("observer")[column].transform("nunique", dropna=False) > 1
         trials[column] = trials[column].mask(varies)
     return trials
-
-
-def _run_columns(job: Job) -> dict[str, Any]:
-    """The columns of a trial table that describe the job's run."""
-    run = run_of(job)
-    if run is None:
-        return {}
-    with Dataset(job.data.tests[0]) as dataset:
-        return _Described(run).columns(dataset)
-
-
-class _Described(TrainedObserver):
-    """A run's observer without its network, which takes seconds to load."""
-
-    def answer(self, shown: object) -> NoReturn:
-        raise NotImplementedError
 
 
 def _best(job: Job) -> dict[str, float] | None:
@@ -113,6 +98,12 @@ def _pick(done: list[Job], rule: str) -> list[Job]:
     return picked
 
 
+def _status(run: Run | None, done: bool) -> str:
+    if not done:
+        return "unfinished" if run else "not started"
+    return run.status if run else "finished"  # A tracker has no run.
+
+
 def _row(job: Job, done: bool, picked: bool) -> dict[str, Any]:
     run = run_of(job)
     record, best = run.record if run else {}, _best(job) or {}
@@ -123,7 +114,7 @@ def _row(job: Job, done: bool, picked: bool) -> dict[str, Any]:
         "recipe": job.options and job.options.recipe,
         "lr": run.settings["lr"] if run else job.options and job.options.lr,
         "seed": job.options and job.options.seed,
-        "status": record.get("status", "finished") if done else "unfinished" if run else "not started",
+        "status": _status(run, done),
         "steps": record.get("step"),
         "minutes": round(record["seconds"] / 60, 2) if "seconds" in record else None,
         "videos_seen": sum(record["seen"].values()) if "seen" in record else None,

@@ -33,7 +33,9 @@ def run_sweep(
         raise UserError(
             "A sweep does not run under torchrun. Start it once for each GPU, with --device cuda:N."
         )
-    if sweep.config.slurm is not None if slurm is None else slurm:
+    if slurm is None:
+        slurm = sweep.config.slurm is not None
+    if slurm:
         from baselines.sweeps.slurm import executor_for, run_on_slurm
 
         executor = executor_for(sweep)

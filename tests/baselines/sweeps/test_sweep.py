@@ -70,6 +70,22 @@ def test_a_rate_is_picked_by_its_mean_and_a_run_by_itself(monkeypatch, rule, exp
     assert (set(results.trials["observer"]) == {"nets:tiny"}) == (rule == "run")
 
 
+def test_the_report_names_a_model_that_diverged_on_one_of_its_datasets(cli):
+    sweep = sweep_of("""
+        models = ["nets:tiny"]
+        steps = 1
+        batch_size = 2
+        data = [{ train = { distractors = 2, frames = 8 } }, { train = { distractors = 3, frames = 8 } }]
+        videos = { train = 4, val = 2, test = 4 }
+    """)
+    run_sweep(sweep, device="cpu")
+    baselines.read_run(sweep.jobs[0].folder).update(status="diverged")
+    assert cli("sweep", "grid.toml", "--partial").code == 0
+    statuses = read_trials("sweeps/grid/trials.csv").groupby("run")["status"].first()
+    assert statuses.tolist() == ["diverged", "finished"]
+    assert "diverged in training: nets:tiny" in Path("sweeps/grid/report/report.html").read_text()
+
+
 def test_a_stopped_sweep_has_partial_results_and_resumes():
     sweep, started = sweep_of(), []
 
