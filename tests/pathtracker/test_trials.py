@@ -29,7 +29,7 @@ SAVED = {
     "title": "My study: each observer, trial by trial\nsep=,\n\n" + CLEAN,
     "R's write.csv": "".join(f'"{i or ""}",{row}\n' for i, row in enumerate(ROWS)).replace(",,,", ",NA,NA,"),
     "R's write.table": "\n".join(
-        " ".join([f'"{i}"'] * (i > 0) + [cell or "NA" for cell in row.split(",")])
+        (f'"{i}" ' if i else "") + " ".join(cell or "NA" for cell in row.split(","))
         for i, row in enumerate(ROWS)
     ),
     "trailing separators": ROWS[0] + "\n" + "".join(f"{row},,\n" for row in ROWS[1:]),

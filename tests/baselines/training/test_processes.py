@@ -25,7 +25,8 @@ baselines.training.session.draw_curve = lambda *arguments: None
 write, saves = pathlib.Path.write_bytes, []
 
 def half_of_the_fifth(path, data):
-    saves.extend([path] * ("resume" in path.name))
+    if "resume" in path.name:
+        saves.append(path)
     write(path, data[: len(data) // 2] if len(saves) == 5 else data)
     if len(saves) == 5:
         os.kill(os.getpid(), signal.SIGKILL)
