@@ -102,12 +102,13 @@ def _plot(sweep: "Sweep") -> int:
     if results.trials is None:
         print("Nothing has been scored, so there is nothing to plot.")
         return results.left
-    accuracy = results.trials.groupby(["observer", "condition"], sort=False)["correct"].mean().reset_index()
-    rows = ((observer, condition, f"{share:.1%}") for observer, condition, share in accuracy.to_numpy())
-    print_table(("picked by validation", "test videos", "accuracy"), rows)
     with taking_turns(sweep), progress("Plotting") as advance:
         found = analysis.analyze(sweep.folder / TRIALS, advance=part_of(advance, 0.5))
         report = analysis.write_report(found, sweep.folder / "report", True, part_of(advance, 0.5))
+    # The analysis's figures, because it keeps apart test sets of different sources that share a name.
+    accuracy = found.accuracy.query("level == 'observer' and condition != 'all'")
+    rows = ((row.observer, row.condition, f"{row.accuracy:.1%}") for row in accuracy.itertuples())
+    print_table(("picked by validation", "test videos", "accuracy"), rows)
     print(f"Wrote {sweep.folder / TRIALS} and {report}, with the figures beside it.")
     if results.left:
         print("These results are partial: the picks may change as more runs finish.")

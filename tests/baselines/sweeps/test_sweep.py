@@ -12,7 +12,7 @@ from baselines.runs.opening import reserve_for_training
 from baselines.sweeps import collect, estimate, hours, read_sweep, run_sweep
 from baselines.sweeps.folder import taking_turns
 from baselines.training.interrupts import Interrupted
-from pathtracker import UserError, read_trials
+from pathtracker import Settings, UserError, generate, read_trials, write_videos
 
 pytestmark = pytest.mark.usefixtures("workplace", "no_curve")
 
@@ -84,6 +84,20 @@ def test_the_report_names_a_model_that_diverged_on_one_of_its_datasets(cli):
     statuses = read_trials("sweeps/grid/trials.csv").groupby("run")["status"].first()
     assert statuses.tolist() == ["diverged", "finished"]
     assert "diverged in training: nets:tiny" in Path("sweeps/grid/report/report.html").read_text()
+
+
+def test_the_printed_accuracies_keep_different_sources_apart(cli):
+    write_videos("mine.h5", [generate(Settings(2, 8), 4, "mine")], {"design": "balanced", "distractors": 2})
+    sweep_of("""
+        models = ["sort"]
+        data = [
+            { train = { distractors = 2, frames = 8 } },
+            { train = { distractors = 3, frames = 8 }, test = ["mine.h5"] },
+        ]
+        videos = { train = 4, val = 2, test = 4 }
+    """)
+    lines = [line.split() for line in cli("sweep", "grid.toml").out.splitlines() if line.startswith("sort")]
+    assert sorted(line[1][:19] for line in lines) == ["balanced-2d-8f", "balanced-2d-8f-file"]
 
 
 def test_a_stopped_sweep_has_partial_results_and_resumes():
