@@ -32,6 +32,9 @@ def locked(lock_file: Path, refusal: str) -> Iterator[None]:
     except OSError as error:
         # Some network file systems have no locks. Working unguarded there is better than not working.
         if error.errno not in CANNOT_LOCK:
+            error.filename = str(
+                lock_file.parent
+            )  # Such as a read-only folder. The lock's name says nothing.
             raise
     try:
         yield

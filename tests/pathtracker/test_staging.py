@@ -76,6 +76,16 @@ def test_a_second_writer_is_refused_and_does_no_harm(tmp_path):
     assert content(tmp_path) == {"a": "first"}
 
 
+def test_a_read_only_folder_is_named_and_not_its_lock(tmp_path, monkeypatch):
+    def read_only(lock):
+        raise OSError(errno.EROFS, "Read-only file system", lock.lock_file)
+
+    monkeypatch.setattr("filelock.FileLock.acquire", read_only)
+    with pytest.raises(OSError, match="Read-only") as raised, staged(tmp_path):
+        pass
+    assert raised.value.filename == str(tmp_path)
+
+
 def test_files_reach_an_inner_folder_that_links_to_another_disk(tmp_path, monkeypatch):
     def rename(path, target, within_a_disk=os.replace):
         if Path(target).parent == tmp_path / "inner":
