@@ -53,7 +53,7 @@ def _inflate_layer(conv: nn.Conv2d, norm: nn.Module, parts: list[Any], target_no
     space, _norm, _relu, time = parts
     count = conv.out_channels
     _repeat_in_time(torch.cat([conv.weight, -conv.weight]), space.weight[: 2 * count])
-    # Spare middle channels keep their random kernels, and start with no say.
+    # Spare middle channels keep their random kernels, but their weights in time start at zero.
     difference = torch.zeros(count, time.in_channels, 1, 1)
     difference[:, : 2 * count, 0, 0] = torch.cat([torch.eye(count), -torch.eye(count)], dim=1)
     _repeat_in_time(difference, time.weight)

@@ -131,7 +131,8 @@ class RecurrentNetwork(Cell):
                 return unroll(*arguments)
             shape = (*codes.shape, codes.requires_grad)
             if shape not in fast.graphs:
-                for old in list(fast.graphs)[:-1]:  # Two serve a full batch and an epoch's last one.
+                # Two graphs are kept: for a full batch, and for an epoch's shorter last one.
+                for old in list(fast.graphs)[:-1]:
                     del fast.graphs[old]
                 with torch.backends.cudnn.flags(enabled=True, benchmark=True):
                     fast.graphs[shape] = Graphed(unroll, arguments)

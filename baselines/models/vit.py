@@ -48,6 +48,6 @@ def load_vit(model: TimeSformer, vit: dict[str, Tensor]) -> None:
                 block.get_parameter(f"{ours}.{kind}").copy_(torch.cat(parts))
     for block in model.blocks:
         if isinstance(block, DividedBlock):
-            # Attention over time starts as a copy of attention over space, and silent.
+            # Attention over time starts as a copy of attention over space, with its output at zero.
             block.time_attention.load_state_dict(block.attention.state_dict())
             block.time_out.weight.zero_()

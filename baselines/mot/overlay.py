@@ -14,7 +14,7 @@ from pathtracker.support.files import written_aside
 
 SHORTEST, LONGEST = 512, 1920  # pixels along the video's longer side, so that ids can be read
 GOLDEN = 0.618034  # steps of hue that keep neighbouring ids far apart
-_HEAD_BYTES = 1 << 24  # the index of a million frames, and the first frame
+_HEAD_BYTES = 1 << 24  # enough of an MP4 to pass the index of a million frames and reach the first one
 
 
 def is_overlay(path: Path) -> bool:

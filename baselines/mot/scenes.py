@@ -144,7 +144,7 @@ def _draw_occluders(settings: SceneSettings, rng: np.random.Generator) -> NDArra
 def _visits(settings: SceneSettings, rng: np.random.Generator, from_edge: bool) -> Iterator[Floats]:
     """Endless paths through the frame, each cut where the object has left it whole."""
     frame, half = np.array([settings.height, settings.width]), settings.object_size / 2
-    # The walls that turn a path lie far enough out that the frame's edges do not.
+    # Paths turn at walls. These lie well outside the frame, so that objects cross its edges freely.
     margin = settings.scale * (6 + 2 * STEP * settings.speed / math.radians(MAX_TURN_DEGREES))
     rows, columns = np.ceil((frame + 2 * margin) / settings.scale).astype(int).tolist()
     length = min(settings.frames, int(20 * max(rows, columns) / (STEP * settings.speed)))

@@ -66,9 +66,8 @@ def read_npy(path: Path) -> np.ndarray:
     return video.T if fortran else video
 
 
-@lru_cache(
-    maxsize=8
-)  # A folder's files share one header, and parsing it takes longer than reading the pixels.
+# A folder's files share one header, and parsing it takes longer than reading the pixels.
+@lru_cache(maxsize=8)
 def _parse_header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype]:
     stream = BytesIO(header)
     # np.save uses a later version only for records with very many or non-Latin field names.

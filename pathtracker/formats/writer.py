@@ -60,7 +60,7 @@ def _pack_videos(batch: Videos) -> _Packed:
             f"not {videos.dtype} {videos.shape} for {len(batch.labels)} labels."
         )
     columns = {name: array for name, array in vars(batch).items() if name != "videos" and array is not None}
-    # Not the batch's own ids: its pixels may have been edited.
+    # The pixels may have been edited since they got their ids.
     columns["ids"] = np.array([video_id(video) for video in videos], "S17")
     return _Packed(videos.shape[1], [_deflate(video) for video in videos], columns)
 

@@ -86,7 +86,8 @@ class Records:
         rules = self.config.exclusion
         for person in people:
             if person["status"] == "active" and person["last_seen"] < idle_since:
-                person["status"] = "timed_out"  # which the server notes only when it needs the place
+                # The server stores this only when it needs their place for someone else.
+                person["status"] = "timed_out"
             person["flags"] = _flags(person, rules)
             person["excluded"] = ", ".join(flag for flag in person["flags"] if flag in rules.participants)
         return people

@@ -49,7 +49,7 @@ def serve(
 ) -> None:
     """Serve a study until interrupted. `ready` is given the local address once it is listening."""
     study = Study.load(folder)
-    # Waitress warns whenever a request waits for a thread, which is how flushes come to be shared.
+    # Waitress warns whenever a request waits for a thread. That is normal while answers share a flush.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     # Every SQLite call gives up the interpreter, and by default waits 5 ms to get it back from the dashboard.
     sys.setswitchinterval(0.0005)

@@ -109,8 +109,8 @@ def test_a_lesion_is_the_whole_circuit_with_that_term_held(lesion, fixed):
     lesioned, whole = shaken(InT(8, 3, lesion=lesion)), InT(8, 3).state_dict()
     learned = dict(lesioned.named_parameters())
     assert set(whole) - set(learned) == set(fixed)
-    held = {name: torch.full_like(whole[name], value) for name, value in fixed.items()}
-    expected = reference_state(learned | held, clips())[1].permute(0, 2, 3, 1)
+    constants = {name: torch.full_like(whole[name], value) for name, value in fixed.items()}
+    expected = reference_state(learned | constants, clips())[1].permute(0, 2, 3, 1)
     assert error(lesioned.final_state(clips())[1], expected) < 1e-5
 
 
