@@ -49,7 +49,8 @@ def agreement_estimates(measures: list[dict[str, Measures]], scope: str) -> Iter
     for observer, metric in product((MODEL, GOOD_MODEL), (KAPPA, WITHIN)):
         first, second = (draws([run], metric) for run in RUNS[observer])
         if first and second and scope == ALL:
-            value, half = (first - second).value, (first - second).spread.half_width
+            value, spread = first.lead_over(second)
+            half = spread.half_width
             yield scope, observer, f"{NULL}paired {metric}", value, value - half, value + half
 
 

@@ -1,4 +1,4 @@
-"""Three accounts of how observers err, each with its true statistics, for `interval_coverage.py`.
+"""Four accounts of how observers err, each with its true statistics, for `interval_coverage.py`.
 
 The true values come from sums over fine grids and from very large studies, not from the code under test.
 """
@@ -34,7 +34,15 @@ def skewed(level: float, ability: np.ndarray, ease: np.ndarray, sign: np.ndarray
     return expit(-(level - 0.5 * weakness - sway * hardness - 0.4 * sign))
 
 
-ACCOUNTS: dict[str, Errors] = {"normal": normal, "traps": traps, "skewed": skewed}
+def guessing(
+    level: float, ability: np.ndarray, ease: np.ndarray, sign: np.ndarray, sway: float
+) -> np.ndarray:
+    """An observer who loses the target guesses, so no video misleads. Everyone also lapses now and then."""
+    lost = expit(-(level + 0.8 * ability + 2.5 * sway * ease))
+    return 0.01 + 0.49 * lost
+
+
+ACCOUNTS: dict[str, Errors] = {"normal": normal, "traps": traps, "skewed": skewed, "guessing": guessing}
 
 
 def quantiles(count: int) -> np.ndarray:

@@ -23,6 +23,7 @@ COLUMNS = (
     *("maximum", "label_alone", "label_0", "label_1", "level", "reference", "note"),
 )
 FEWEST_RESAMPLES = 200
+NOTABLE_BIAS = 0.015
 # Limits on the work of resampling. They bear on the width of intervals by a few percent, never on values.
 _VIDEO_DRAWS = 60_000_000
 _PAIRS = 120_000
@@ -53,7 +54,7 @@ def measure_agreement(
     seed: int,
     advance: Advance = no_progress,
 ) -> Agreement:
-    """Compute and resample."""
+    """Every statistic of the participants and the models, resampled."""
     rng = np.random.default_rng(seed)
     rows = max(len(reference.members) * 4, sum(len(panel.labels) for panel in panels))
     resamples = min(resamples, max(FEWEST_RESAMPLES, _VIDEO_DRAWS // rows))
@@ -80,8 +81,8 @@ def measure_agreement(
 def _by_coverage(panel: Panel) -> dict[bytes, list[int]]:
     """Models that answered the same videos share their matrix products."""
     groups = defaultdict(list)
-    for model, missing in enumerate(np.isnan(panel.model_wrong) * 1 + np.isnan(panel.model_scores)):
-        groups[missing.astype(np.uint8).tobytes()].append(model)
+    for model, (wrong, scores) in enumerate(zip(panel.model_wrong, panel.model_scores, strict=True)):
+        groups[np.isnan([wrong, scores]).tobytes()].append(model)
     return groups
 
 
@@ -162,5 +163,7 @@ def _columns(measure: Measure, people: int) -> dict[str, Any]:
         notes.append(
             "with one participant, the interval allows for other videos but not for other participants"
         )
+    if measure.draws and measure.draws.bias < -NOTABLE_BIAS and low < high:
+        notes.append("on so few videos κ runs low, which the interval allows for")
     values = {"value": measure.value, "low": low, "high": high, "n_stimuli": measure.videos}
     return {**values, **measure.extras, "note": "; ".join(filter(None, notes))}

@@ -84,8 +84,8 @@ def _rank_reliability(ranks: np.ndarray, halves: np.ndarray, labels: np.ndarray)
 def _mean_correlation(halves: np.ndarray, strata: np.ndarray) -> float:
     """Between the halves of (splits, videos, 2), within strata, over the splits where both vary."""
     parts = [halves[:, strata == stratum] for stratum in np.unique(strata)]
-    centred = np.concatenate([part - part.mean(axis=1, keepdims=True) for part in parts], axis=1)
-    products = centred.swapaxes(1, 2) @ centred
+    deviations = np.concatenate([part - part.mean(axis=1, keepdims=True) for part in parts], axis=1)
+    products = deviations.swapaxes(1, 2) @ deviations
     products = products[np.minimum(products[:, 0, 0], products[:, 1, 1]) > 1e-12]
     r = products[:, 0, 1] / np.sqrt(products[:, 0, 0] * products[:, 1, 1])
     return min(float(r.mean()), 1.0) if len(r) else np.nan

@@ -76,9 +76,8 @@ def _compared(pair: list[Group], measures: list[Measure]) -> Row:
     sides = sorted(zip(pair, measures, strict=True), key=lambda side: (side[0].is_shortcut, -side[1].value))
     (first, ahead), (second, behind) = sides
     assert ahead.draws and behind.draws
-    difference = ahead.draws - behind.draws
     row = {"first": first.name, "second": second.name, "n_stimuli": ahead.videos, "note": ""}
-    return row | tested(difference.value, difference.spread)
+    return row | tested(*ahead.draws.lead_over(behind.draws))
 
 
 def _undefined(pair: list[Group], measures: list[Measure], shared: list[tuple[int, bytes]]) -> Row:

@@ -10,6 +10,7 @@ import numpy as np
 from analysis.stats.uncertainty import VIDEOS_PER_DF, Spread
 
 REACH = 1.2  # The interval allows for this many telling videos that the study happened not to hold.
+PAIRED_MARGIN = 1.05  # Without it, paired tests of κ reject 6 to 7% of true nulls at 500 videos.
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,11 @@ class Draws:
     def __sub__(self, other: "Draws") -> "Draws":
         sizes = max(self.people, other.people), max(self.videos, other.videos)
         return Draws(self.value - other.value, self.shifts - other.shifts, *sizes, self.seeds + other.seeds)
+
+    def lead_over(self, other: "Draws") -> tuple[float, Spread]:
+        """The difference and its variance, for a paired test."""
+        difference = self - other
+        return difference.value, replace(difference, shifts=PAIRED_MARGIN * difference.shifts).spread
 
     @property
     def spread(self) -> Spread:

@@ -39,7 +39,7 @@ class Counts(NamedTuple):
 
     def chance_disagreement(self) -> np.ndarray:
         first, second = self.error_rates()
-        return first + second * (1 - 2 * first)
+        return first + second * (1 - 2 * first)  # The chance that exactly one errs.
 
     def uncorrected_kappa(self) -> np.ndarray:
         """Cohen's κ itself where both saw the same videos; NaN for 0/0."""

@@ -53,6 +53,7 @@ def plan(
     """For one condition, each statistic's typical value and the half-width of its 95% interval.
 
     `videos` counts distinct videos, and `viewers` the people who see each one (everyone, by default).
+    They are assigned as the experiment assigns them.
     `half_width` is the median over simulated studies, and nine in ten stay under `half_width_90`.
     """
     viewers = people if viewers is None else viewers

@@ -6,6 +6,7 @@ but for the ease of the videos, which is what error consistency measures.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from scipy.special import ndtr, ndtri
 
 from pathtracker.assignment import deal
 from pathtracker.support.errors import UserError
+
+_deal = lru_cache(maxsize=4)(deal)  # Every condition of every study that `plan` simulates is dealt alike.
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ def audiences(people: int, labels: np.ndarray, viewers: int) -> np.ndarray:
     """(videos, viewers): who sees each video of one condition. The experiment deals each label by itself."""
     audience = np.empty((len(labels), viewers), dtype=int)
     for label in (0, 1):
-        audience[labels == label] = deal(people, int(np.sum(labels == label)), viewers)
+        audience[labels == label] = _deal(people, int(np.sum(labels == label)), viewers)
     return audience
 
 
@@ -77,7 +80,11 @@ def simulate_trials(
     ) -> pd.DataFrame:
         score = ndtr(np.where(labels[video] == 1, evidence, -evidence))
         columns = {"observer": observer, "kind": kind, "stimulus": ids[video], "condition": condition[video]}
-        answers = {"label": labels[video], "response": (score > 0.5) * 1, "correct": (evidence > 0) * 1}
+        answers = {
+            "label": labels[video],
+            "response": (score > 0.5).astype(int),
+            "correct": (evidence > 0).astype(int),
+        }
         return pd.DataFrame(columns | answers | ({"score": score} if kind == "model" else {}) | more)
 
     video = np.repeat(np.arange(count), viewers)

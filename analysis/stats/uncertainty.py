@@ -17,7 +17,8 @@ from scipy.special import ndtri, stdtr, stdtridf, stdtrit
 Z = float(ndtri(0.975))
 NO_SPREAD = 1e-6  # A standard error below this is rounding.
 VIDEOS_PER_DF = 3  # A few hard videos carry most of the variance, so it is less sure than n - 1 df imply.
-OVERLAP_KEPT = 0.8  # Keeps the coverage of three seeds within 92-98%, however much they truly differ.
+FEW_QUANTILE = 0.9875  # Of Student's t. At 0.975, three seeds with skewed accuracies are covered only 89%.
+OVERLAP_KEPT = 0.8  # See `Spread.with_few`.
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,9 @@ class Spread:
         excess = variance - overlap * (1 - OVERLAP_KEPT / df**2)
         if excess <= NO_SPREAD**2:
             return self
-        half = math.hypot(np.nan_to_num(self.half_width), float(stdtrit(df, 0.975)) * math.sqrt(excess))
+        half = math.hypot(
+            np.nan_to_num(self.half_width), float(stdtrit(df, FEW_QUANTILE)) * math.sqrt(excess)
+        )
         total = max(self.total, self.videos) + excess
         # The degrees of freedom at which Student's t gives that interval.
         return replace(self, total=total, few=((total, float(stdtridf(0.975, half / math.sqrt(total)))),))
@@ -96,7 +99,7 @@ def draw_counts(rng: np.random.Generator, size: int, resamples: int) -> np.ndarr
 
 def people_scale(weights: np.ndarray, pairs: bool = False) -> float:
     """Resampling n people understates the error: by sqrt((n - 1) / n) for a mean, and more for pairs."""
-    if len(weights) <= 1 + pairs:
+    if len(weights) < (3 if pairs else 2):
         return 0.0
     share = weights * (weights.sum(axis=0) - weights) if pairs else weights
     total = share.sum(axis=0)

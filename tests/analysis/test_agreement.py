@@ -290,10 +290,17 @@ def test_reranking_completes_the_change_in_spearmans_rho():
     np.testing.assert_allclose(reranking_effect(*ranks)[:20], missed, atol=0.03 * np.ptp(missed))
 
 
-def test_seeds_on_endless_videos_get_students_interval():
-    spread = Spread(0, 0).with_few(0.01, 0, 2)
-    assert spread.half_width == pytest.approx(stats.t.ppf(0.975, 2) * 0.1, rel=1e-4)
-    assert spread.test(0.3)[2] == pytest.approx(2 * stats.t.sf(3, 2), rel=1e-4)
+@pytest.mark.parametrize("between", [0, 1, 10, 100])
+def test_three_seeds_are_covered_however_much_they_differ(between):
+    """The videos bring a variance of 1, of which half is each seed's own noise."""
+    rng = np.random.default_rng(0)
+    held = []
+    for _ in range(1500):
+        seeds = rng.normal(0, np.sqrt(3 * (between + 0.5)), 3) + rng.normal(0, np.sqrt(0.5))
+        spread = Spread(1, 1).with_few(seeds.var(ddof=1) / 3, 0.5, 2)
+        held.append(abs(seeds.mean()) < spread.half_width)
+        assert held[-1] == (spread.test(seeds.mean())[2] > 0.05)
+    assert 0.94 < np.mean(held) < 0.985
 
 
 def test_a_pilots_intervals_hold_the_truth_when_people_seldom_err():
