@@ -17,9 +17,9 @@ from scipy.optimize import linear_sum_assignment
 from baselines.trackers import TRACKERS
 from baselines.trackers.sort import sort
 from pathtracker.cli.common import print_table
-from pathtracker.stimuli.generator import generate
+from pathtracker.cli.mot import generate
 from pathtracker.stimuli.motion import walk
-from pathtracker.stimuli.render import dot_mask
+from pathtracker.stimuli.reading import dot_mask
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.intervals import wilson
 from pathtracker.support.threads import usable_cores

@@ -15,7 +15,8 @@ from analysis.trials.cleaning import Exclusions, clean
 from analysis.trials.conditions import Condition, describe_conditions
 from analysis.trials.observers import Group, group_observers, reference_group
 from analysis.trials.panel import Panel, build_panels
-from pathtracker.formats.trials import check_trials, read_trials
+from pathtracker.formats.trial_checks import check_trials
+from pathtracker.formats.trials import read_trials
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 from pathtracker.support.progress import Advance, no_progress, part_of

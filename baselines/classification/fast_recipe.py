@@ -16,7 +16,7 @@ from baselines.training.soap import Soap
 from baselines.training.task import Batch, Budget, Draw, Health
 from pathtracker.formats.dataset import Dataset
 from pathtracker.stimuli.designs import design_names, find_design
-from pathtracker.stimuli.render import dot_mask
+from pathtracker.stimuli.reading import dot_mask
 from pathtracker.stimuli.settings import Settings
 
 LADDER = ((1, 8), (3, 10), (5, 13), (7, 16), (9, 20), (11, 24), (13, 28), (14, 32), (14, 48))

@@ -8,7 +8,8 @@ import numpy as np
 from baselines.shortcuts.glimpses import glimpse_paths, paces
 from baselines.shortcuts.trails import trail_features
 from baselines.trackers.packed import pack
-from pathtracker.stimuli.render import Pixels, dot_mask, find_markers
+from pathtracker.stimuli.reading import dot_mask, find_markers
+from pathtracker.stimuli.render import Pixels
 from pathtracker.support.progress import Advance, no_progress
 from pathtracker.support.threads import map_ahead, usable_cores
 

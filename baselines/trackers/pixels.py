@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from pathtracker.stimuli.render import dot_mask, find_markers
+from pathtracker.stimuli.reading import dot_mask, find_markers
 from pathtracker.stimuli.settings import SIZE
 from pathtracker.support.errors import UserError
 from pathtracker.support.threads import map_ahead, usable_cores

@@ -17,6 +17,14 @@ from pathtracker.support.progress import Advance, no_progress
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing results.")]
 
 
+Encounters = Annotated[
+    list[int] | None, typer.Option(help="Reversible: exactly this many near misses of the target, 0–8.")
+]
+Targets = Annotated[list[int] | None, typer.Option(help="Reversible: start markers, 1–4.")]
+Occluders = Annotated[list[int] | None, typer.Option(help="Grey bars that hide the dots, 0–4.")]
+Appearance = Annotated[list[str] | None, typer.Option(help="The dots' colours: same, distinct or swapped.")]
+
+
 def command_line(*words: object) -> str:
     """A `pathtracker` command, quoted so that it can be pasted into a shell."""
     program = Path(sys.argv[0])

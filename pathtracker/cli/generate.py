@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from pathtracker.cli.common import Overwrite, progress, suggest
+from pathtracker.cli.common import Appearance, Encounters, Occluders, Overwrite, Targets, progress, suggest
 from pathtracker.stimuli.designs import design_names
 from pathtracker.stimuli.settings import PAPER_CONDITIONS, Settings
 from pathtracker.support.checks import only_given
@@ -27,9 +27,15 @@ def command(
     frames: Annotated[list[int] | None, _option("Length of a video, 8–512.", Settings.frames)] = None,
     design: Annotated[
         list[str] | None,
-        _option(f"{' or '.join(design_names())}. The paper's, original, leaks its label.", Settings.design),
+        _option(f"{', '.join(design_names())}. Only reversible needs tracking.", Settings.design),
     ] = None,
-    speed: Annotated[list[float] | None, _option("A multiple of 0.3 pixels per frame, 0.5–4.", 1)] = None,
+    speed: Annotated[
+        list[float] | None, _option("A multiple of 0.3 pixels per frame, 0.5–4.", "1; reversible 2")
+    ] = None,
+    encounters: Encounters = None,
+    targets: Targets = None,
+    occluders: Occluders = None,
+    appearance: Appearance = None,
     seed: Annotated[list[int] | None, _option("The same settings and seed give the same videos.", 0)] = None,
     train: Annotated[int, typer.Option(help="Training videos.")] = 20_000,
     val: Annotated[int, typer.Option(help="Validation videos.")] = 2_000,
@@ -42,6 +48,7 @@ def command(
     from pathtracker.formats.splits import check_folder, split_sizes
 
     given = only_given(distractors=distractors, frames=frames, design=design, speed=speed, seed=seed)
+    given |= only_given(encounters=encounters, targets=targets, occluders=occluders, appearance=appearance)
     conditions, counts = _conditions(given, preset), split_sizes(train, val, test)
     if out and len(conditions) == 1:
         folders = {out: conditions[0]}

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from pathtracker.cli.common import suggest
+from pathtracker.stimuli.settings import Settings
 
 # A line is left out if one of its facts is unknown.
 LINES = {
@@ -17,10 +18,14 @@ LINES = {
     "duplicates": "{duplicates:,} (copies of an earlier video)",
     "frames": "{frames} of 32 × 32 RGB",
     "design": "{design}",
-    "distractors": "{distractors} (every dot but the target)",
+    "distractors": "{distractors} (every dot that is no target)",
+    "targets": "{targets}",
+    "occluders": "{occluders}",
+    "appearance": "{appearance}",
     "speed": "{speed:g} ({mean_step:.2f} px per frame)",
     "seed": "{seed}",
     "crossings": "{mean_crossings:.2f} per video; {share_with_crossing:.0%} of videos have one",
+    "encounters": "{mean_encounters:.2f} per video",
     "start to goal": "{marker_distance_yes:.1f} px in yes videos, {marker_distance_no:.1f} px in no videos",
     "fingerprint": "{fingerprint}",
     "file": "{megabytes:,.1f} MB, format {format_version}, written by pathtracker {package_version}",
@@ -58,6 +63,9 @@ def _print_facts(facts: dict[str, Any]) -> None:
     known |= {"no": facts["videos"] - facts["yes"], "megabytes": facts["bytes"] / 1e6}
     if not facts["duplicates"]:
         del known["duplicates"]
+    for name in ("targets", "occluders", "appearance"):
+        if known[name] == getattr(Settings, name):
+            del known[name]
     print(facts["path"])
     for title, line in LINES.items():
         with suppress(KeyError):

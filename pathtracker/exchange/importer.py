@@ -14,7 +14,7 @@ from pathtracker.formats.dataset import is_dataset
 from pathtracker.formats.writer import write_videos
 from pathtracker.stimuli.designs import design_names
 from pathtracker.stimuli.generator import Videos
-from pathtracker.stimuli.render import dot_mask, shows_the_task
+from pathtracker.stimuli.reading import dot_mask, shows_the_task
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_other_kind, refuse_overwrite
@@ -62,9 +62,14 @@ def import_videos(
 
     batches = _batches(_examples(files, advance))
     first = next(batches)
-    _with_markers(first)  # Before the dots are counted, which means nothing in another kind of video.
-    distractors, witness = _count_distractors(first, distractors)
-    checked = (_check_dots(batch, distractors, witness) for batch in itertools.chain([first], batches))
+    # Before the dots are counted, which means nothing in another kind of video.
+    starts = _with_markers(first).starts
+    targets = 1 if starts is None else starts.shape[1]
+    distractors, witness = _count_distractors(first, distractors, targets)
+    checked = (
+        _check_dots(batch, distractors and distractors + targets, witness)
+        for batch in itertools.chain([first], batches)
+    )
     videos = _read_ahead(map(_with_markers, checked))
     attrs = {"design": design, "distractors": distractors, "split": split, "condition": condition}
     return write_videos(out, videos, attrs, overwrite)
@@ -75,8 +80,8 @@ def _with_markers(batch: Batch) -> Videos:
     videos = Videos.from_pixels(pixels, labels)
     if not (good := shows_the_task(pixels, videos.start, videos.goal)).all():
         raise UserError(
-            f"No markers were found in a video of {paths[int(good.argmin())]}. A PathTracker video has a red and "
-            "a blue 3×3 ring from its first frame to its last. A green dot starts in the red one, and one "
+            f"No markers were found in a video of {paths[int(good.argmin())]}. A PathTracker video has a red "
+            "and a blue 3×3 ring from its first frame to its last. A dot starts in the red one, and one "
             "ends in the blue. Videos in BGR order, with values of 0 and 1, or with masks stored after "
             "their frames (as FeatureTracker's are) cannot be imported."
         )
@@ -126,31 +131,31 @@ def _most_dots(videos: np.ndarray) -> np.ndarray:
     return np.count_nonzero(dot_mask(videos), axis=(2, 3)).max(axis=1)
 
 
-def _count_distractors(batch: Batch, stated: int | None) -> tuple[int | None, Path]:
+def _count_distractors(batch: Batch, stated: int | None, targets: int) -> tuple[int | None, Path]:
     """The number of distractors where it is known, and a file that shows the most dots."""
     paths, videos, _ = batch
     counts = _most_dots(videos)
     dots, witness = int(counts.max()), paths[int(counts.argmax())]
-    certain = 2 <= dots <= _COUNTABLE_DOTS and videos.shape[0] * videos.shape[1] >= _FRAMES_TO_COUNT
-    if stated is not None and (dots > stated + 1 or (certain and dots < stated + 1)):
+    certain = targets < dots <= _COUNTABLE_DOTS and videos.shape[0] * videos.shape[1] >= _FRAMES_TO_COUNT
+    if stated is not None and (dots > stated + targets or (certain and dots < stated + targets)):
         raise UserError(
-            f"{witness} shows {dots} dots: {dots - 1} distractors, not {stated}. "
+            f"{witness} shows {dots} dots: {dots - targets} distractors, not {stated}. "
             "Every dot but the target counts, so the paper's 14 and 25 are 15 and 26 here."
         )
-    return dots - 1 if certain else stated, witness
+    return dots - targets if certain else stated, witness
 
 
-def _check_dots(batch: Batch, distractors: int | None, witness: Path) -> Batch:
+def _check_dots(batch: Batch, expected: int | None, witness: Path) -> Batch:
     """Refuse a mixture of conditions, which would be reported under one name."""
     paths, videos, _ = batch
-    if distractors is None:
+    if expected is None:
         return batch
     dots = _most_dots(videos[:, :: max(1, videos.shape[1] // 8)])
     # Dots hide behind each other and behind the markers, but never this many in every frame.
-    odd = np.flatnonzero((dots > distractors + 1) | (dots < 0.75 * (distractors + 1) - 2))
+    odd = np.flatnonzero((dots > expected) | (dots < 0.75 * expected - 2))
     if len(odd):
         raise UserError(
-            f"{paths[odd[0]]} has a video with {dots[odd[0]]} dots, but {witness} has {distractors + 1}. "
+            f"{paths[odd[0]]} has a video with {dots[odd[0]]} dots, but {witness} has {expected}. "
             "Import each condition into a file of its own."
         )
     return batch

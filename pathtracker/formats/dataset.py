@@ -15,13 +15,14 @@ from isal import isal_zlib
 from numpy.typing import NDArray
 
 from pathtracker.stimuli.render import Pixels, video_id
-from pathtracker.stimuli.settings import SIZE, Settings, condition_name
+from pathtracker.stimuli.scenes import Scenes
+from pathtracker.stimuli.settings import FACTORS, SIZE, Settings, condition_name
 from pathtracker.support.checks import refuse_newer_format
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 from pathtracker.support.locks import CANNOT_LOCK
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SPLITS = ("train", "val", "test")
 
 InflateError = cast(type[Exception], isal_zlib.error)  # isal's stubs declare this class as an instance.
@@ -78,8 +79,12 @@ class Dataset:
         self.design: str | None = self.attrs.get("design")
         self.distractors: int | None = self.attrs.get("distractors")
         self.speed: float | None = self.attrs.get("speed")
+        self.factors: dict[str, Any] = {name: self.attrs[name] for name in FACTORS if name in self.attrs}
+        self.targets: int = self.factors.get("targets", 1)
+        self.occluders: int = self.factors.get("occluders", 0)
+        self.appearance: str = self.factors.get("appearance", "same")
         self.condition: str = self.attrs.get("condition") or condition_name(
-            self.design, self.distractors, self.frames, self.speed
+            self.design, self.distractors, self.frames, self.speed, **self.factors
         )
 
     def _check_format(self) -> None:
@@ -182,12 +187,29 @@ class Dataset:
         return np.asarray(self._file["start"])
 
     @cached_property
+    def starts(self) -> NDArray[np.int32]:
+        """(N, targets, 2): every start marker, from the top left."""
+        return np.asarray(self._file["starts"]) if "starts" in self._file else self.start[:, None]
+
+    @cached_property
     def goal(self) -> NDArray[np.int32]:
         return np.asarray(self._file["goal"])
 
     @cached_property
     def crossings(self) -> NDArray[np.int32] | None:
         return np.asarray(self._file["crossings"]) if "crossings" in self._file else None
+
+    @cached_property
+    def encounters(self) -> NDArray[np.int32] | None:
+        if "encounters" in self._file:
+            return np.asarray(self._file["encounters"])
+        if "tracks" not in self._file:
+            return None
+        # Version 0.1.0 did not store them.
+        pieces = [slice(first, first + 256) for first in range(0, len(self), 256)]
+        return np.concatenate(
+            [Scenes(self._file["tracks"][rows], self.labels[rows]).encounters for rows in pieces]
+        )
 
     @cached_property
     def settings(self) -> Settings | None:

@@ -13,9 +13,9 @@ from isal import isal_zlib
 from numpy.typing import NDArray
 
 from pathtracker.formats.dataset import FORMAT_VERSION, Dataset, is_dataset
-from pathtracker.stimuli.generator import BLOCK, MAX_VIDEOS, Videos, draw_block
+from pathtracker.stimuli.generator import BLOCK, Videos, draw_block
 from pathtracker.stimuli.render import Pixels, render_pieces, video_id
-from pathtracker.stimuli.settings import SIZE, Settings, checked_condition
+from pathtracker.stimuli.settings import FACTORS, SIZE, Settings, checked_condition
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, reserved, written_aside
@@ -23,6 +23,7 @@ from pathtracker.support.processes import map_in_processes
 from pathtracker.support.progress import Advance, no_progress
 from pathtracker.support.threads import usable_cores
 from pathtracker.version import __version__
+from webexp.study.create import MAX_VIDEOS
 
 _MAX_WORKERS = 8  # Past this they only wait for the one process that writes.
 _WORKER_POSITIONS = 1 << 24  # Dot positions under way at once, to bound memory.
@@ -48,8 +49,7 @@ def _pack_block(settings: Settings, split: str, first: int, count: int) -> _Pack
         for video in piece:
             ids.append(video_id(video))
             chunks.append(_deflate(video))
-    columns = {name: getattr(scenes, name) for name in ("labels", "start", "goal", "tracks", "crossings")}
-    return _Packed(settings.frames, chunks, {**columns, "ids": np.array(ids, "S17")})
+    return _Packed(settings.frames, chunks, {**scenes.columns(), "ids": np.array(ids, "S17")})
 
 
 def _pack_videos(batch: Videos) -> _Packed:
@@ -110,6 +110,10 @@ def _write(partial: Path, path: PathLike, blocks: Iterable[_Packed], attrs: Mapp
                 arrays, frames = _create_arrays(file, packed), packed.frames
             if packed.frames != frames:
                 raise UserError(f"One file cannot hold videos of both {frames} and {packed.frames} frames.")
+            if packed.columns.keys() != arrays.keys() - {"videos"}:
+                raise UserError(
+                    "One file cannot hold videos with and without tracks, or several start markers."
+                )
             for array in arrays.values():
                 array.resize(count + len(packed.chunks), axis=0)
             _write_chunks(arrays["videos"], count, packed.chunks)
@@ -122,8 +126,12 @@ def _write(partial: Path, path: PathLike, blocks: Iterable[_Packed], attrs: Mapp
         if not count:
             raise UserError(f"There are no videos to write to {path}.")
         file.attrs.update({name: value for name, value in attrs.items() if value is not None})
+        if "starts" in arrays:
+            file.attrs["targets"] = arrays["starts"].shape[1]
+        # An earlier release would report these videos as those of another condition, so it must refuse them.
+        version = FORMAT_VERSION if {*FACTORS, "condition"} & set(file.attrs) else 1
         # The stamp goes last, so that a file cut short by a crash is refused even if someone renames it.
-        file.attrs.update(frames=frames, package_version=__version__, format_version=FORMAT_VERSION)
+        file.attrs.update(frames=frames, package_version=__version__, format_version=version)
 
 
 def write_videos(
@@ -146,7 +154,7 @@ def write_generated(
     paths: Mapping[str, Path], settings: Settings, counts: Mapping[str, int], advance: Advance
 ) -> None:
     """Generate each split in `counts` into its path, which the caller has reserved."""
-    positions = BLOCK * (settings.distractors + 1) * settings.frames
+    positions = BLOCK * (settings.distractors + settings.targets) * settings.frames
     workers = max(1, min(usable_cores(), _MAX_WORKERS, _WORKER_POSITIONS // positions))
     jobs = [(split, first, count) for split, count in counts.items() for first in range(0, count, BLOCK)]
     packing = map_in_processes(lambda job: _pack_block(settings, *job), jobs, workers)

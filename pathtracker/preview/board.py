@@ -19,8 +19,9 @@ INKS = {
     "blue": (112, 150, 255),
 }
 SHADES = 12  # steps from the paper to an ink, for smooth letters
+OPENINGS = {False: "Does the dot that starts in the ", True: "Does any dot that starts in a "}
+"""Of the question, by whether there are several targets."""
 QUESTION = [
-    ("Does the dot that starts in the ", "plain"),
     ("red", "red"),
     (" marker end in the ", "plain"),
     ("blue", "blue"),
@@ -44,7 +45,7 @@ class Panel:
 class Board:
     """Rows of panels, drawn as palette indices: the inks' shades come first, then the panels' colours."""
 
-    def __init__(self, rows: Sequence[Sequence[Panel]], footer: str, scale: int) -> None:
+    def __init__(self, rows: Sequence[Sequence[Panel]], opening: str, footer: str, scale: int) -> None:
         self.scale = scale
         self.panels = [panel for row in rows for panel in row]
         self.length = max(len(panel.frames) for panel in self.panels)
@@ -59,7 +60,7 @@ class Board:
             for column in range(len(panels))
         ]
         self.sheet = np.zeros((HEADER + len(rows) * (side + CAPTION) + FOOTER, width), np.uint8)
-        self._letter(footer, side)
+        self._letter([(opening, "plain"), *QUESTION], footer, side)
 
         blend = np.linspace(0, 1, SHADES)[:, None]
         shades = np.concatenate([blend * ink + (1 - blend) * PAPER for ink in INKS.values()])
@@ -68,13 +69,13 @@ class Board:
         ends = np.cumsum([len(panel.frames) for panel in self.panels])
         self.videos = np.split(indices + np.uint8(len(shades)), ends[:-1])
 
-    def _letter(self, footer: str, side: int) -> None:
+    def _letter(self, question: list[tuple[str, str]], footer: str, side: int) -> None:
         height, width = self.sheet.shape
         layers = {ink: Image.new("L", (width, height)) for ink in INKS}
         pens = {ink: ImageDraw.Draw(layer) for ink, layer in layers.items()}
         large, medium, small = (ImageFont.load_default(size) for size in (17, 15, 12))
-        x = (width - sum(large.getlength(words) for words, _ in QUESTION)) / 2
-        for words, ink in QUESTION:
+        x = (width - sum(large.getlength(words) for words, _ in question)) / 2
+        for words, ink in question:
             pens[ink].text((round(x), 31), words, 255, large, "ls")
             x += large.getlength(words)
         for panel, (top, left) in zip(self.panels, self.corners, strict=True):
@@ -128,4 +129,5 @@ def arrange(clips: Sequence[Clip], scale: int) -> Board:
             for clip in clips
             if clip.insight
         ]
-    return Board(rows, conditions[0] if len(conditions) == 1 else "", scale)
+    opening = OPENINGS[any(len(clip.starts) > 1 for clip in clips)]
+    return Board(rows, opening, conditions[0] if len(conditions) == 1 else "", scale)

@@ -35,7 +35,8 @@ class Clip:
     label: int
     index: int
     condition: str
-    start: np.ndarray
+    starts: np.ndarray
+    """(targets, 2)."""
     goal: np.ndarray
     tracks: np.ndarray | None
     insight: Insight | None
@@ -64,7 +65,7 @@ def read_clips(dataset: Dataset, indices: Sequence[int], inspect: Inspector | No
             label=int(dataset.labels[index]),
             index=index,
             condition=dataset.condition or dataset.path.stem,
-            start=dataset.start[index],
+            starts=dataset.starts[index],
             goal=dataset.goal[index],
             tracks=None if tracks is None else tracks[place],
             insight=inspect(videos[place]) if inspect else None,

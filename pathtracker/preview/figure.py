@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
 from pathtracker.preview.clips import Clip, heat, heat_range
-from pathtracker.stimuli.render import dot_mask
+from pathtracker.stimuli.reading import dot_mask, find_bars
 from pathtracker.stimuli.scenes import Scenes
 from pathtracker.stimuli.settings import SIZE
 from pathtracker.support.wording import counted
@@ -64,7 +64,7 @@ def _crossings(clip: Clip) -> np.ndarray:
     """The frames in which a crossing begins."""
     if clip.tracks is None:
         return np.zeros(0, int)
-    scene = Scenes(clip.tracks[None], np.array([clip.label], np.uint8))
+    scene = Scenes(clip.tracks[None], np.array([clip.label], np.uint8), targets=len(clip.starts))
     return np.sort(np.nonzero(scene.crossing_onsets)[2])
 
 
@@ -83,8 +83,10 @@ def _label(axes: Axes, title: str, side: str = "") -> None:
     axes.set_ylabel(side, fontsize=9)
 
 
-def _path_style(dot: int) -> dict[str, Any]:
-    return list(PATHS.values())[min(dot, 2)]
+def _path_style(dot: int, clip: Clip) -> dict[str, Any]:
+    if dot == 1:
+        return PATHS["foil"]
+    return PATHS["target" if dot <= len(clip.starts) else "other distractors"]
 
 
 def _draw_from_above(axes: Axes, clip: Clip, crossings: np.ndarray) -> None:
@@ -96,9 +98,14 @@ def _draw_from_above(axes: Axes, clip: Clip, crossings: np.ndarray) -> None:
         )
     else:
         for dot, track in enumerate(clip.tracks):
-            axes.plot(track[:, 1], track[:, 0], **_path_style(dot))
+            axes.plot(track[:, 1], track[:, 0], **_path_style(dot, clip))
         axes.plot(clip.tracks[0, crossings, 1], clip.tracks[0, crossings, 0], **CROSSING)
-    for (row, column), colour in ((clip.start, START), (clip.goal, GOAL)):
+    if (bars := find_bars(clip.video[None])[0]).any():
+        shade = np.ma.masked_equal(bars * 0.15, 0)
+        axes.imshow(
+            shade, "Greys", vmin=0, vmax=0.6, extent=(0, SIZE, SIZE, 0), interpolation="none", zorder=0
+        )
+    for (row, column), colour in (*((start, START) for start in clip.starts), (clip.goal, GOAL)):
         axes.add_patch(Rectangle((column - 0.5, row - 0.5), 2, 2, fill=False, color=colour, lw=1.8, zorder=5))
     axes.set(xlim=(0, SIZE), ylim=(SIZE, 0))
     _label(axes, "all frames")
@@ -111,9 +118,12 @@ def _draw_in_time(axes: Any, clip: Clip, crossings: np.ndarray) -> None:
         axes.scatter(time + 1, column + 0.5, row + 0.5, c=time, cmap="viridis_r", s=2, lw=0, depthshade=False)
     else:
         for dot, track in enumerate(clip.tracks):
-            axes.plot(np.arange(1, frames + 1), track[:, 1], track[:, 0], **_path_style(dot))
+            axes.plot(np.arange(1, frames + 1), track[:, 1], track[:, 0], **_path_style(dot, clip))
         axes.plot(crossings + 1, clip.tracks[0, crossings, 1], clip.tracks[0, crossings, 0], **CROSSING)
-    for frame, (row, column), colour in ((1, clip.start, START), (frames, clip.goal, GOAL)):
+    for frame, (row, column), colour in (
+        *((1, start, START) for start in clip.starts),
+        (frames, clip.goal, GOAL),
+    ):
         axes.plot([frame], [column + 0.5], [row + 0.5], color=colour, **MARKER)
     for artist in (*axes.lines, *axes.collections):
         artist.set_clip_on(False)  # The zoomed box is wider than its axes.

@@ -11,9 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pathtracker.stimuli.designs import find_design
+<<<<<<< HEAD
 from pathtracker.stimuli.loaders import split_for_this_pass
+=======
+from pathtracker.stimuli.looks import with_looks
+>>>>>>> 49edbab (Add the reversible design, four factors, and videos from a user's own tracks)
 from pathtracker.stimuli.motion import uniform
-from pathtracker.stimuli.render import Pixels, find_markers, render, video_id
+from pathtracker.stimuli.reading import find_markers, find_starts
+from pathtracker.stimuli.render import Pixels, render, video_id
 from pathtracker.stimuli.scenes import Scenes
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.checks import whole_number
@@ -35,6 +40,10 @@ class Videos:
     goal: NDArray[np.int32]
     tracks: NDArray[np.float32] | None = None
     crossings: NDArray[np.int32] | None = None
+    encounters: NDArray[np.int32] | None = None
+    starts: NDArray[np.int32] | None = None
+    """Every start marker, where there are several."""
+    bars: NDArray[np.int32] | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -42,16 +51,18 @@ class Videos:
     @classmethod
     def from_scenes(cls, scenes: Scenes) -> "Videos":
         videos = render(scenes)
-        return cls(
-            videos, scenes.labels, _ids(videos), scenes.start, scenes.goal, scenes.tracks, scenes.crossings
-        )
+        return cls(videos, ids=_ids(videos), **scenes.columns())
 
     @classmethod
     def from_pixels(cls, videos: Pixels, labels: NDArray[np.integer]) -> "Videos":
         """Videos made elsewhere: the markers are read from the pixels, and there are no tracks."""
         if not np.isin(labels, (0, 1)).all():
             raise UserError("Labels must be 0 or 1.")
-        return cls(videos, np.asarray(labels, np.uint8), _ids(videos), *find_markers(videos))
+        starts = find_starts(videos)
+        if len({len(own) for own in starts}) > 1:
+            raise UserError("The videos have different numbers of start markers. Store each kind by itself.")
+        several = np.stack(starts) if starts and len(starts[0]) > 1 else None
+        return cls(videos, np.asarray(labels, np.uint8), _ids(videos), *find_markers(videos), starts=several)
 
 
 def _ids(videos: Pixels) -> NDArray[np.str_]:
@@ -65,7 +76,10 @@ def draw_block(settings: Settings, split: str, block: int) -> Scenes:
     first = uniform(rng, BLOCK // 2) < 0.5
     labels = np.stack([first, ~first], axis=1).ravel().astype(np.uint8)
     design = find_design(settings.design)
-    return Scenes(design.draw_tracks(rng, settings, labels), labels, design.others_pass_under_markers)
+    tracks = design.draw_tracks(rng, settings, labels)
+    return with_looks(
+        rng, settings, Scenes(tracks, labels, design.others_pass_under_markers, settings.targets)
+    )
 
 
 def draw_scenes(settings: Settings, count: int, split: str = "test", first: int = 0) -> Scenes:

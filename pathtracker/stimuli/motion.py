@@ -15,7 +15,7 @@ from pathtracker.support.errors import UserError
 Floats = NDArray[np.float32]
 
 STEP = 0.3
-"""Mean pixels per frame at speed 1. Each dot keeps its own pace, within PACE_SPREAD of this."""
+"""Mean pixels per frame at speed 1. By default each dot has its own pace, within PACE_SPREAD of this."""
 PACE_SPREAD = 1 / 3
 MAX_TURN_DEGREES = 15
 """Per frame. It leaves room under the paper's 20° for the balanced design's bending."""
@@ -51,8 +51,8 @@ class _Walls:
     A safe dot can always stay safe by following that circle, so no path is ever rejected or clipped.
     """
 
-    def __init__(self, canvas: tuple[int, int], pace: Floats, speed: float) -> None:
-        fastest = STEP * speed * (1 + PACE_SPREAD)
+    def __init__(self, canvas: tuple[int, int], pace: Floats, speed: float, pace_spread: float) -> None:
+        fastest = STEP * speed * (1 + pace_spread)
         radius = max(_TIGHTEST_RADIUS, fastest / math.radians(MAX_TURN_DEGREES))
         if min(canvas) < (smallest := math.ceil(4 * radius + 2 * fastest + 1)):
             raise UserError(f"At speed {speed:g} objects need {smallest} pixels each way to turn in.")
@@ -83,6 +83,7 @@ def walk(
     canvas: tuple[int, int] = (32, 32),
     speed: float = 1.0,
     headings: Floats | None = None,
+    pace_spread: float = PACE_SPREAD,
 ) -> Floats:
     """One path from each of `starts` (n, 2), as (n, frames, 2), within [0, height) × [0, width).
 
@@ -92,8 +93,8 @@ def walk(
     """
     count = len(starts)
     centre = np.array(canvas, np.float32)[:, None] / 2
-    pace = np.float32(STEP * speed) * (1 + np.float32(PACE_SPREAD) * (2 * uniform(rng, count) - 1))
-    walls = _Walls(canvas, pace, speed)
+    pace = np.float32(STEP * speed) * (1 + np.float32(pace_spread) * (2 * uniform(rng, count) - 1))
+    walls = _Walls(canvas, pace, speed, pace_spread)
     limit = walls.sharpest.astype(np.float32)
 
     # The turn per frame, in ticks, is an autoregressive process with uniform kicks.

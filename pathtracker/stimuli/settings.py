@@ -19,13 +19,35 @@ PAPER_CONDITIONS = tuple((distractors, frames) for frames in (32, 64) for distra
 """(distractors, frames). The paper prints 15 and 26 as 14 and 25: it does not count the foil."""
 
 
+APPEARANCES = ("same", "distinct", "swapped")
+FACTORS = ("encounters", "targets", "occluders", "appearance")
+"""The settings that are named and stored only where they are used."""
+_FOR_EVERY_DESIGN = ("occluders", "appearance")
+_DESIGNS_OWN = float("nan")
+
+
 def condition_name(
-    design: str | None, distractors: int | None, frames: int | None, speed: float | None = 1
+    design: str | None,
+    distractors: int | None,
+    frames: int | None,
+    speed: float | None = 1,
+    encounters: int | None = None,
+    targets: int = 1,
+    occluders: int = 0,
+    appearance: str = "same",
 ) -> str:
-    """The name under which every table reports a condition, such as `balanced-14d-64f`."""
+    """The name under which every table reports a condition, such as `reversible-14d-64f-x2-6e`."""
     parts = [design, distractors and f"{distractors}d", frames and f"{frames}f"]
     if speed and speed != 1:
         parts.append(f"x{speed:.15g}")
+    if encounters is not None:
+        parts.append(f"{encounters}e")
+    if targets != 1:
+        parts.append(f"{targets}t")
+    if occluders:
+        parts.append(f"{occluders}o")
+    if appearance != "same":
+        parts.append(appearance)
     return "-".join(str(part) for part in parts if part) or "unknown"
 
 
@@ -46,30 +68,56 @@ class Settings:
     """
 
     distractors: int = 14
-    """Dots besides the target, the foil included."""
+    """Dots besides the targets, the foil included."""
     frames: int = 64
     design: str = "balanced"
-    speed: float = 1.0
-    """A multiple of the usual 0.3 pixels per frame."""
+    speed: float = _DESIGNS_OWN
+    """A multiple of the usual 0.3 pixels per frame. By default 1, or 2 in the reversible design."""
     seed: int = 0
+    encounters: int | None = None
+    """How often a distractor comes near the target. None leaves that to chance."""
+    targets: int = 1
+    """Start markers. The question is whether any of their dots ends in the goal."""
+    occluders: int = 0
+    """Grey bars that hide the dots."""
+    appearance: str = "same"
+    """Or `distinct`: each dot has a colour of its own; or `swapped`: they exchange them midway."""
 
     def __post_init__(self) -> None:
-        # Plain types, so that 1 and 1.0, or a NumPy integer and an int, name the same random stream.
-        for name, low, high in (("distractors", 1, 100), ("frames", 8, 512), ("seed", 0, 2**63 - 1)):
-            object.__setattr__(self, name, whole_number(name, getattr(self, name), low, high))
-        if not isinstance(self.speed, numbers.Real) or not 0.5 <= float(self.speed) <= 4:
-            raise UserError(f"speed must be a number from 0.5 to 4, not {self.speed!r}.")
-        object.__setattr__(self, "speed", float(self.speed))
         object.__setattr__(self, "design", str(self.design).lower())
         design = find_design(self.design)
+        # Plain types, so that 1 and 1.0, or a NumPy integer and an int, name the same random stream.
+        for name, value in self._checked_values(design.default_speed).items():
+            object.__setattr__(self, name, value)
         for name in self._added_fields():
-            if name not in design.options:
-                raise UserError(f"The {self.design} design has no option {name}.")
-        if self.distractors < design.fewest_distractors:
-            raise UserError(
-                f"The {self.design} design needs {design.fewest_distractors} distractors or more."
-            )
+            if name not in (*_FOR_EVERY_DESIGN, *design.options):
+                takers = [other for other in design_names() if name in find_design(other).options]
+                hint = f" Use the {' or '.join(takers)} design." if takers else ""
+                raise UserError(f"The {self.design} design has no option {name}.{hint}")
+        if self.distractors < (fewest := design.fewest_distractors * self.targets):
+            each = f" for {self.targets} targets" if self.targets > 1 else ""
+            raise UserError(f"The {self.design} design needs {fewest} distractors or more{each}.")
         design.check(self)
+
+    def _checked_values(self, default_speed: float) -> dict[str, Any]:
+        limits = {
+            "distractors": (1, 100),
+            "frames": (8, 512),
+            "seed": (0, 2**63 - 1),
+            "targets": (1, 4),
+            "occluders": (0, 4),
+        }
+        if self.encounters is not None:
+            limits["encounters"] = (0, 8)
+        values: dict[str, Any] = {
+            name: whole_number(name, getattr(self, name), *limits[name]) for name in limits
+        }
+        speed = default_speed if self.speed is _DESIGNS_OWN else self.speed
+        if not isinstance(speed, numbers.Real) or not 0.5 <= float(speed) <= 4:
+            raise UserError(f"speed must be a number from 0.5 to 4, not {speed!r}.")
+        if (appearance := str(self.appearance).lower()) not in APPEARANCES:
+            raise UserError(f"appearance must be same, distinct or swapped, not {self.appearance!r}.")
+        return values | {"speed": float(speed), "appearance": appearance}
 
     def _added_fields(self) -> dict[str, Any]:
         """The fields beyond the first five that are not at their defaults."""
@@ -95,12 +143,18 @@ class Settings:
         return [*(getattr(self, name) for name in _FIRST_FIELDS), *sorted(self._added_fields().items())]
 
     def easiest(self) -> Self:
-        """The same videos with as few dots as the design allows."""
-        return replace(self, distractors=find_design(self.design).fewest_distractors)
+        """The same videos with as few dots as the design allows, and no arranged encounters."""
+        fewest = find_design(self.design).fewest_distractors * self.targets
+        return replace(self, distractors=fewest, encounters=None)
+
+    @property
+    def factors(self) -> dict[str, Any]:
+        """The `FACTORS` that are in use."""
+        return {name: value for name, value in self._added_fields().items() if name in FACTORS}
 
     @property
     def condition(self) -> str:
-        return condition_name(self.design, self.distractors, self.frames, self.speed)
+        return condition_name(self.design, self.distractors, self.frames, self.speed, **self.factors)
 
     @property
     def name(self) -> str:

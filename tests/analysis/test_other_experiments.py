@@ -7,7 +7,7 @@ import pytest
 
 from analysis.trials.cleaning import clean
 from pathtracker import UserError, read_trials
-from pathtracker.formats.trials import check_trials
+from pathtracker.formats.trial_checks import check_trials
 
 # In each, p1 is right on v0 and v1, wrong on v2, and does not answer v3.
 TABLES = {

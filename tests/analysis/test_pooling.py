@@ -9,7 +9,7 @@ from analysis.trials.cleaning import clean
 from analysis.trials.conditions import describe_conditions
 from analysis.trials.observers import group_observers
 from pathtracker import UserError
-from pathtracker.formats.trials import check_trials
+from pathtracker.formats.trial_checks import check_trials
 
 
 def cleaned(*tables, **rules):

@@ -20,7 +20,7 @@ def outer():
 """
 CALLEE = """
 from baselines.compiling import compiled
-from baselines.constants import VALUE
+from baselines.trackers.sort import VALUE
 
 @compiled
 def inner():

@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
+from baselines.mot.scenes import draw_scenes
 from baselines.shortcuts.dots import end_features, marker_features
 from baselines.trackers.packed import pack
-from pathtracker.stimuli.generator import BLOCK, draw_scenes
+from pathtracker.stimuli.generator import BLOCK
 from pathtracker.stimuli.settings import SIZE, Settings
 
 VIDEOS = 20_000

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from pathtracker.stimuli.generator import draw_scenes
+from baselines.mot.scenes import draw_scenes
 from pathtracker.stimuli.settings import Settings
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pathtracker import Settings, UserError, condition_name, draw_scenes, generate, stream
 from pathtracker.stimuli.generator import BLOCK
 from pathtracker.stimuli.motion import walk
-from pathtracker.stimuli.render import find_markers
+from pathtracker.stimuli.reading import find_markers
 
 
 def steps_and_turns(tracks):

@@ -13,7 +13,7 @@ import webexp
 from pathtracker import Settings, UserError, Videos, generate, open_dataset, write_dataset, write_videos
 from pathtracker.exchange.tfrecord import write_shard
 from pathtracker.info import verify
-from pathtracker.stimuli.render import find_markers, shows_the_task
+from pathtracker.stimuli.reading import find_markers, shows_the_task
 
 SETTINGS, PLAIN = Settings(2, 8), "balanced-2d-8f"
 

@@ -26,13 +26,14 @@ class Design:
     """All that the rest of the package knows about a design."""
 
     draw_tracks: Callable[[np.random.Generator, Settings, NDArray[np.uint8]], NDArray[np.float32]]
-    """Given the labels, tracks (videos, dots, frames, 2): the target, the foil, then the other dots."""
+    """Given the labels, tracks (videos, dots, frames, 2): target, foil, any further targets, the rest."""
     check: Callable[[Settings], None]
     """Raises a UserError for settings beyond the design's limits."""
     options: tuple[str, ...] = ()
     """The fields of `Settings` that it takes, besides those that every design does."""
+    default_speed: float = 1
     fewest_distractors: int = 1
-    """Also those of its easy variant, which serves for catch trials."""
+    """For each target. Also those of its easy variant, which serves for catch trials."""
     short_videos_from: str | None = None
     """Another design to start training on, if this one's short videos give the answer away."""
     others_pass_under_markers: bool = False

@@ -11,19 +11,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pathtracker.stimuli.designs import Design
-from pathtracker.stimuli.motion import STEP, Floats, direction, uniform, walk
-from pathtracker.stimuli.settings import SIZE, Settings
+from pathtracker.stimuli.field import (
+    FIELD,
+    anywhere,
+    is_inside,
+    is_smooth,
+    pixels_apart,
+    squared_length,
+    walk_in_field,
+)
+from pathtracker.stimuli.motion import STEP, Floats, direction, uniform
+from pathtracker.stimuli.settings import Settings
 from pathtracker.support.errors import UserError
 
 MIN_MISS = 3
 """In a negative, the target ends at least this many pixels from the goal."""
 
-_FIELD = SIZE - 2  # Dots keep off the outermost pixels, so that a marker is always whole.
 _CANDIDATES = 6  # Paths walked from each start, among which two meetings are sought.
 _FAN = 0.55  # Of a full turn: candidates set off toward the other start's side, or they would seldom meet.
 _MAX_BEND = 0.18  # How far a path's end may be moved, as a share of the mean path's length.
-_MAX_STEP = 1.99
-_MAX_TURN_TANGENT = 0.36  # Just under 20°.
 _MAX_ROUNDS = 100  # The hardest setting fills a block in about five.
 _MAX_POSITIONS = 1 << 22  # Per round, to bound memory.
 
@@ -65,49 +71,26 @@ def _cut_scene(rng: np.random.Generator, quads: Floats, labels: NDArray[np.uint8
     return quads[each, start, end], quads[each, 1 - start, 1 - end]
 
 
-def _walk(
-    rng: np.random.Generator, settings: Settings, starts: Floats, headings: Floats | None = None
-) -> Floats:
-    """Paths (..., frames, 2) from starts (..., 2), both in the frame's coordinates."""
-    paths = walk(rng, starts.reshape(-1, 2) - 1, settings.frames, (_FIELD, _FIELD), settings.speed, headings)
-    paths += 1
-    return paths.reshape(*starts.shape[:-1], settings.frames, 2)
-
-
-def _anywhere(rng: np.random.Generator, *shape: int) -> Floats:
-    return np.float32(1.01) + uniform(rng, *shape, 2) * np.float32(_FIELD - 0.02)
-
-
-def _squared_length(vectors: Floats) -> Floats:
-    return vectors[..., 0] * vectors[..., 0] + vectors[..., 1] * vectors[..., 1]
-
-
-def _pixels_apart(first: Floats, second: Floats) -> Floats:
-    """Distance in king's moves between the lit pixels. Within 1, a dot is in the other's marker."""
-    apart = np.abs(np.floor(first) - np.floor(second))
-    return np.maximum(apart[..., 0], apart[..., 1])
-
-
 def _draw_quads(rng: np.random.Generator, settings: Settings, attempts: int) -> Floats:
     """The attempts that worked, as paths (n, start, end, frames, 2)."""
     length = STEP * settings.speed * (settings.frames - 1)
     starts, facing = _draw_starts(rng, attempts, farthest=min(1.4 * length, 24))
     headings = facing[..., None] + (uniform(rng, *facing.shape, _CANDIDATES) - 0.5) * _FAN
-    paths = _walk(rng, settings, np.repeat(starts[:, :, None], _CANDIDATES, axis=2), headings.ravel())
+    paths = walk_in_field(rng, settings, np.repeat(starts[:, :, None], _CANDIDATES, axis=2), headings.ravel())
 
     # Each path from a may meet each path from c, halfway between their ends.
     ends = np.ascontiguousarray(paths[..., -1, :])
     from_a, from_c = (index.ravel() for index in np.indices((_CANDIDATES, _CANDIDATES)))
     meetings = (ends[:, 0, from_a] + ends[:, 1, from_c]) / 2
-    bend = _squared_length(ends[:, 0, from_a] - meetings)
+    bend = squared_length(ends[:, 0, from_a] - meetings)
     clear = min(max(int(length / 3), 1), 3)  # The markers do not overlap, where paths are long enough.
     for start in (starts[:, :1], starts[:, 1:]):
-        bend[_pixels_apart(meetings, start) < clear] = np.inf
+        bend[pixels_apart(meetings, start) < clear] = np.inf
 
     each = np.arange(len(starts))
     b = bend.argmin(axis=1)
     at_b = meetings[each, b][:, None]
-    miss = np.minimum(_squared_length(meetings - at_b), _squared_length(np.floor(meetings) - np.floor(at_b)))
+    miss = np.minimum(squared_length(meetings - at_b), squared_length(np.floor(meetings) - np.floor(at_b)))
     bend[miss < MIN_MISS**2] = np.inf
     d = bend.argmin(axis=1)
     good = np.flatnonzero(bend[each, d] <= (_MAX_BEND * length) ** 2)[:, None]
@@ -115,7 +98,7 @@ def _draw_quads(rng: np.random.Generator, settings: Settings, attempts: int) -> 
     pairs = np.hstack([b[good], d[good]])
     quads = np.stack([paths[good, 0, from_a[pairs]], paths[good, 1, from_c[pairs]]], axis=1)
     _bend(quads, meetings[good, pairs][:, None])
-    return quads[_is_smooth(quads).all(axis=(1, 2))]
+    return quads[is_smooth(quads).all(axis=(1, 2))]
 
 
 def _bend(paths: Floats, ends: Floats) -> None:
@@ -125,29 +108,20 @@ def _bend(paths: Floats, ends: Floats) -> None:
     for axis in (0, 1):
         along = paths[..., axis]
         shift = ends[..., axis, None] - along[..., -1:]
-        wall = np.where(shift > 0, np.float32(1 + _FIELD), np.float32(1))
+        wall = np.where(shift > 0, np.float32(1 + FIELD), np.float32(1))
         along += shift / (wall - along[..., -1:]) * ramp * (wall - along)
     paths[..., -1, :] = ends  # Exactly, whatever the rounding.
 
 
-def _is_smooth(paths: Floats) -> NDArray[np.bool_]:
-    """Whether each path keeps to the paper's limits: steps of at most 2 px, turns under 20°."""
-    down, across = np.diff(paths[..., 0]), np.diff(paths[..., 1])
-    ahead = down[..., :-1] * down[..., 1:] + across[..., :-1] * across[..., 1:]
-    aside = down[..., :-1] * across[..., 1:] - across[..., :-1] * down[..., 1:]
-    gentle = (np.abs(aside) < _MAX_TURN_TANGENT * ahead).all(axis=-1)
-    return np.asarray(gentle & (down * down + across * across <= _MAX_STEP**2).all(axis=-1))
-
-
 def _draw_starts(rng: np.random.Generator, attempts: int, farthest: float) -> tuple[Floats, Floats]:
     """Pairs of starts (n, 2, 2), neither inside the other's marker, and each one's bearing to the other."""
-    middle = _anywhere(rng, attempts)
+    middle = anywhere(rng, attempts)
     distance = 2 + uniform(rng, attempts) * np.float32(farthest - 2)
     bearing = uniform(rng, attempts)
     half = (direction(bearing) * distance / 2).T
     starts = np.stack([middle - half, middle + half], axis=1, dtype=np.float32)
-    inside = ((starts > 1.01) & (starts < 0.99 + _FIELD)).all(axis=(1, 2))
-    good = inside & (_pixels_apart(starts[:, 0], starts[:, 1]) > 1)
+    inside = is_inside(starts).all(axis=1)
+    good = inside & (pixels_apart(starts[:, 0], starts[:, 1]) > 1)
     return starts[good], np.stack([bearing, bearing + 0.5], axis=1)[good]
 
 
@@ -161,11 +135,11 @@ def _draw_others(
     needed = settings.distractors - 1
     if not needed:
         return np.empty((len(quads), 0, settings.frames, 2), np.float32), np.ones(len(quads), bool)
-    paths = _walk(rng, settings, _anywhere(rng, len(quads), needed + 2 + needed // 8))
+    paths = walk_in_field(rng, settings, anywhere(rng, len(quads), needed + 2 + needed // 8))
     intrudes = np.zeros(paths.shape[:2], bool)
     for side in (0, 1):
         for frame in (0, -1):
-            intrudes |= _pixels_apart(paths[:, :, frame], quads[:, None, side, side, frame]) <= 1
+            intrudes |= pixels_apart(paths[:, :, frame], quads[:, None, side, side, frame]) <= 1
     first = np.argsort(intrudes, axis=1, kind="stable")[:, :needed]
     return paths[np.arange(len(quads))[:, None], first], (~intrudes).sum(axis=1) >= needed
 

@@ -1,0 +1,100 @@
+"""Smooth paths from one given point to another, all at exactly the same pace."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pathtracker.stimuli.field import is_inside, is_smooth, squared_length, walk_in_field
+from pathtracker.stimuli.motion import STEP, Floats
+from pathtracker.stimuli.settings import Settings
+
+MARGIN = 2
+"""Paths are walked this many pixels off the walls, which leaves room to steer. Their ends must be too."""
+_CANDIDATES = (8, 16, 64)  # Paths walked from each start, and then from those for which none would do.
+_MAX_BEND = 0.15  # How far a path's end may be moved, as a share of its length.
+_MOST_MISS = 4.5  # And in pixels.
+_STEERED = 2  # The nearest so many, of which the first that stays smooth and inside is taken.
+
+
+def join_points(
+    rng: np.random.Generator, settings: Settings, starts: Floats, ends: Floats
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """Paths (n, frames, 2) from `starts` to `ends`, each (n, 2), and which of them were found."""
+    paths = np.zeros((len(starts), settings.frames, 2), np.float32)
+    waiting = np.arange(len(starts))
+    for candidates in _CANDIDATES:
+        if not len(waiting):
+            break
+        found, path = _try_to_join(rng, settings, starts[waiting], ends[waiting], candidates)
+        paths[waiting[found]] = path
+        waiting = np.delete(waiting, found)
+    joined = np.ones(len(starts), bool)
+    joined[waiting] = False
+    return paths, joined
+
+
+def _try_to_join(
+    rng: np.random.Generator, settings: Settings, starts: Floats, ends: Floats, candidates: int
+) -> tuple[NDArray[np.intp], Floats]:
+    """The numbers of the pairs that were joined, and their paths."""
+    pace = np.float32(STEP * settings.speed)
+    length = pace * (settings.frames - 1)
+    reach = min(_MAX_BEND * length, _MOST_MISS)
+    repeated = np.repeat(starts[:, None], candidates, axis=1)
+    walked = walk_in_field(rng, settings, repeated, pace_spread=0, margin=MARGIN)
+    went, wanted = walked[:, :, -1] - starts[:, None], (ends - starts)[:, None]
+    # A path may be taken as it is, or turned about its start to face the end. A short one seldom ends near
+    # it by chance, and a long one seldom stays inside when turned, which the last term allows for.
+    too_far = np.sqrt(squared_length(went)) - np.sqrt(squared_length(wanted))
+    miss = np.hstack([squared_length(went - wanted), too_far * too_far + (length / 14) ** 2])
+    nearest = np.argsort(miss, axis=1, kind="stable")[:, :_STEERED]
+    pair, rank = np.nonzero(np.take_along_axis(miss, nearest, 1) <= reach**2)
+    is_turned, candidate = np.divmod(nearest[pair, rank], candidates)
+    steps = np.diff(walked[pair, candidate], axis=1)
+    turn = np.flatnonzero(is_turned)
+    steps[turn] = _turned(steps[turn], went[pair[turn], candidate[turn]], wanted[pair[turn], 0])
+
+    bent, arrived = _steer(steps, starts[pair], ends[pair], pace)
+    good = np.flatnonzero(arrived & is_inside(bent).all(axis=1) & is_smooth(bent))
+    found, first = np.unique(pair[good], return_index=True)
+    return found, bent[good[first]]
+
+
+def _turned(steps: Floats, bearing: Floats, wanted: Floats) -> Floats:
+    """Steps (n, steps, 2), turned by the angle from the vectors `bearing` to `wanted`, each (n, 2)."""
+    size = np.maximum(np.sqrt(squared_length(bearing) * squared_length(wanted)), np.float32(1e-6))
+    cosine = ((bearing[:, 0] * wanted[:, 0] + bearing[:, 1] * wanted[:, 1]) / size)[:, None]
+    sine = ((bearing[:, 0] * wanted[:, 1] - bearing[:, 1] * wanted[:, 0]) / size)[:, None]
+    down, across = steps[..., 0], steps[..., 1]
+    return np.stack([cosine * down - sine * across, sine * down + cosine * across], axis=-1)
+
+
+def _steer(steps: Floats, starts: Floats, ends: Floats, pace: np.float32) -> tuple[Floats, NDArray[np.bool_]]:
+    """Paths whose `steps` are turned a little to one side, so that each ends at its end; and which do.
+
+    Adding a drift would change the pace, by which a dot could then be recognised. Here each step is pushed
+    and scaled back to its length, and Newton's method finds the push.
+    """
+    down, across = np.ascontiguousarray(steps.T) / pace  # Each (steps, n).
+    wanted = (ends - starts).T / pace
+    for _ in range(3):
+        short_down, short_across = wanted[0] - _total(down), wanted[1] - _total(across)
+        # A push moves a step only sideways: these are the sums of that projection's three entries.
+        a, b, c = _total(across * across), _total(down * across), _total(down * down)
+        determinant = np.maximum(a * c - b * b, np.float32(1e-3))
+        down += (c * short_down + b * short_across) / determinant
+        across += (b * short_down + a * short_across) / determinant
+        length = np.maximum(np.sqrt(down * down + across * across), np.float32(1e-6))
+        down /= length
+        across /= length
+    steered = np.empty((steps.shape[1] + 1, 2, len(steps)), np.float32)
+    steered[0] = starts.T
+    steered[1:, 0], steered[1:, 1] = down * pace, across * pace
+    np.cumsum(steered, axis=0, out=steered)
+    arrived = squared_length(steered[-1].T - ends) < np.float32(1e-5)
+    steered[-1] = ends.T  # Exactly, whatever the rounding.
+    return steered.transpose(2, 0, 1), arrived
+
+
+def _total(values: Floats) -> Floats:
+    """The sum over steps. Along the first axis NumPy adds row by row, so every processor agrees."""
+    return values.sum(axis=0)
