@@ -46,7 +46,7 @@ def _scores(observers: Sequence[Observer], dataset: Dataset, advance: Advance) -
         return videos
 
     for rows, videos in zip(pieces, map_ahead(read, pieces, workers=1), strict=True):
-        shown = Shown(videos, dataset.ids[rows], dataset.start[rows], dataset.goal[rows])
+        shown = Shown(videos, dataset.ids[rows], dataset.starts[rows], dataset.goal[rows])
         for observer, own in zip(observers, scores, strict=True):
             own[rows] = _one_each(observer, shown)
         advance(len(videos) / len(dataset))

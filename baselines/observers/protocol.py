@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pathtracker.formats.dataset import Dataset
 from pathtracker.stimuli.render import Pixels
+from pathtracker.support.errors import UserError
 from pathtracker.support.progress import Advance
 
 Result = TypeVar("Result")
@@ -22,10 +23,17 @@ class Shown:
     videos: Pixels
     """(N, T, 32, 32, 3)."""
     ids: NDArray[np.str_]
-    start: NDArray[np.int32]
-    """(N, 2): the start marker's centre, as (row, column)."""
+    starts: NDArray[np.int32]
+    """(N, targets, 2): the start markers' centres, as (row, column), from the top left."""
     goal: NDArray[np.int32]
     _results: dict[Callable[[Pixels], Any], Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def start(self) -> NDArray[np.int32]:
+        """(N, 2): the start marker of videos that have only one."""
+        if self.starts.shape[1] > 1:
+            raise UserError("These videos have several start markers: read `starts`, not `start`.")
+        return self.starts[:, 0]
 
     def once(self, work: Callable[[Pixels], Result]) -> Result:
         """`work(videos)`, done once for all the observers that are shown these videos together."""

@@ -23,6 +23,10 @@ class Condition(Section):
     frames: int | None = None
     speed: float | None = None
     seed: int | None = None
+    encounters: int | None = None
+    targets: int | None = None
+    occluders: int | None = None
+    appearance: str | None = None
 
 
 class Data(Section):

@@ -112,7 +112,7 @@ class _Places:
             if path.is_file() and not data.test:
                 raise UserError(f"{data.train} is one file, so its [[data]] needs `test` as well.")
         else:
-            settings = _settings(Settings(), data.train)
+            settings = _settings(None, data.train)
             self._generate(settings, "train")
             path = self._generate(settings, "val").parent
             name, videos, frames = settings.name, self._counts.train, settings.frames
@@ -122,7 +122,7 @@ class _Places:
     def _tests(self, test: str | Condition, training: Settings | None) -> list[Path]:
         if isinstance(test, str):
             return resolve(self._given(test))
-        return [self._generate(_settings(training or Settings(), test), "test")]
+        return [self._generate(_settings(training, test), "test")]
 
     def _given(self, path: str) -> Path:
         return (self._beside / Path(path).expanduser()).resolve()
@@ -133,5 +133,6 @@ class _Places:
         return path
 
 
-def _settings(base: Settings, condition: Condition) -> Settings:
-    return replace(base, **condition.model_dump(exclude_none=True))
+def _settings(base: Settings | None, condition: Condition) -> Settings:
+    given = condition.model_dump(exclude_none=True)
+    return replace(base, **given) if base else Settings(**given)

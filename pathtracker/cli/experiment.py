@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pathtracker.cli.common import Overwrite, print_table, progress, suggest
+from pathtracker.cli.common import (
+    Appearance,
+    Encounters,
+    Occluders,
+    Overwrite,
+    Targets,
+    print_table,
+    progress,
+    suggest,
+)
 from pathtracker.stimuli.designs import design_names
 
 if TYPE_CHECKING:
@@ -34,9 +43,16 @@ def init(
     people: Annotated[int | None, typer.Option(help="People in all.")] = None,
     trials: Annotated[int | None, typer.Option(help="Test trials for each person.")] = None,
     viewers: Annotated[str | None, typer.Option(help='Viewers per video: a number, or "all".')] = None,
-    design: Annotated[str | None, typer.Option(help=f"{' or '.join(design_names())}.")] = None,
+    design: Annotated[str | None, typer.Option(help=f"{', '.join(design_names())}.")] = None,
     distractors: Annotated[list[int] | None, typer.Option(help="Repeat it to vary within people.")] = None,
     frames: Annotated[list[int] | None, typer.Option(help="Repeat it to vary between people.")] = None,
+    speed: Annotated[
+        list[float] | None, typer.Option(help="Repeat it, or any of the next four, to vary within people.")
+    ] = None,
+    encounters: Encounters = None,
+    targets: Targets = None,
+    occluders: Occluders = None,
+    appearance: Appearance = None,
     data: Annotated[list[Path] | None, typer.Option(help="Your own test videos; may be repeated.")] = None,
     recruiter: Annotated[str, typer.Option(help="lab, prolific, sona or generic.")] = "lab",
     seed: Annotated[int | None, typer.Option(help="Drawn at random if not given.")] = None,
@@ -61,6 +77,11 @@ def init(
             design=design,
             distractors=distractors,
             frames=frames,
+            speed=speed,
+            encounters=encounters,
+            targets=targets,
+            occluders=occluders,
+            appearance=appearance,
             data=data or (),
             recruiter=recruiter,
             overwrite=overwrite,
@@ -71,7 +92,7 @@ def init(
     print_table(groups.header, groups.rows)
     print(f"\nWrote {study / 'study.toml'}, {study / 'texts'} and {study / 'stimuli'}. Edit the first two.")
     if again:
-        print("The texts that were there are kept, and so are the earlier settings, as study.toml.N.old.")
+        print("Texts that you edited are kept, and so are the earlier settings, as study.toml.N.old.")
     suggest("experiment", "check", study)
 
 

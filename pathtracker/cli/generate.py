@@ -1,7 +1,6 @@
 """`pathtracker generate`"""
 
 import signal
-from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +8,7 @@ import typer
 
 from pathtracker.cli.common import Appearance, Encounters, Occluders, Overwrite, Targets, progress, suggest
 from pathtracker.stimuli.designs import design_names
-from pathtracker.stimuli.settings import PAPER_CONDITIONS, Settings
+from pathtracker.stimuli.settings import PAPER_CONDITIONS, Settings, combinations
 from pathtracker.support.checks import only_given
 from pathtracker.support.errors import UserError
 
@@ -69,18 +68,13 @@ def command(
 
 
 def _conditions(given: dict[str, list[Any]], preset: str | None) -> list[Settings]:
-    """Every combination of the values given."""
-    fixed: list[dict[str, Any]] = [{}]
-    if preset is not None:
-        if preset.lower() != "paper":
-            raise UserError(f"There is no preset {preset!r}; the only one is paper.")
-        fixed = [
-            {"distractors": dots, "frames": frames, "design": "original"} for dots, frames in PAPER_CONDITIONS
-        ]
-        if both := [name for name in given if name in fixed[0]]:
-            raise UserError(f"--preset paper sets --{both[0]} itself; leave one of the two out.")
-    chosen = [dict(zip(given, values, strict=True)) for values in product(*given.values())]
-    return list(dict.fromkeys(Settings(**one, **other) for one, other in product(chosen, fixed)))
+    if preset is None:
+        return combinations(given)
+    if preset.lower() != "paper":
+        raise UserError(f"There is no preset {preset!r}; the only one is paper.")
+    if both := [name for name in given if name in PAPER_CONDITIONS]:
+        raise UserError(f"--preset paper sets --{both[0]} itself; leave one of the two out.")
+    return combinations(given | PAPER_CONDITIONS)
 
 
 def _write(folder: Path, settings: Settings, counts: dict[str, int], overwrite: bool) -> None:

@@ -227,6 +227,16 @@ class Dataset:
         # Sorted, because exporting and importing may change the order.
         return f"file-{xxhash.xxh3_64_hexdigest(np.sort(self.ids).astype('S').tobytes())[:8]}"
 
+    def condition_columns(self) -> dict[str, Any]:
+        """What trial tables say about all of these videos; None where it is unknown."""
+        names = ("condition", "source", "design", "distractors", "frames", "speed", "targets")
+        columns = {name: getattr(self, name) for name in names}
+        # Videos that were not drawn here may hold any bars and colours.
+        drawn_here = "tracks" in self._file and self.source is None
+        for name in ("occluders", "appearance"):
+            columns[name] = getattr(self, name) if drawn_here or name in self.factors else None
+        return columns
+
     def refuse_edited(self, videos: Pixels, first: int) -> None:
         """Stop unless these videos, read from row `first` on, still match their ids."""
         for row, video in enumerate(videos, first):

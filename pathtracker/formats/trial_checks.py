@@ -25,9 +25,11 @@ KINDS = ("human", "model", "simulated")
 REQUIRED = ("observer", "kind", "stimulus")
 DECISION = ("label", "response", "correct")
 COUNTS = ("distractors", "frames", "crossings")
+FACTOR_COUNTS = ("encounters", "targets", "occluders")
+"""Other experiments use these names too. Such a column is ours only if it holds nothing but counts."""
 MEASURES = ("score", "rt_ms", "speed", "frame_rate")
 MARKS = ("phase", *PRACTICE_COLUMNS, "excluded", "exclusion_rules")
-_NAMES = ("condition", "source", "model", "recipe")
+_NAMES = ("appearance", "condition", "source", "model", "recipe")
 _USED = {*REQUIRED, *DECISION, *COUNTS, *MEASURES, *MARKS, "condition", "design", "model", "seed"}
 # Only the spellings of programs: "none" is a fine name for a condition.
 _NO_NAME = {"", "NA", "#N/A", "NaN", "nan", "<NA>", "null", "undefined"}
@@ -100,6 +102,10 @@ def check_trials(table: pd.DataFrame, source: object = "The trial table") -> pd.
         _read_timeouts(table, answers)
     for name in table.columns.intersection([*MEASURES, *COUNTS]):
         table[name] = _numbers(table, name, checks, decimal)
+    for name in table.columns.intersection([*FACTOR_COUNTS]):
+        numbers = read_numbers(table[name])
+        if (numbers.isna() | (numbers.between(0, 1e6) & (numbers % 1 == 0))).all():
+            table[name] = numbers.astype("Int64")
     table = _with_decisions(table, answers, checks)
     if not checks.is_test.all():
         table = table[(table["observer"] != "") & (table["kind"] != "")]  # Pages that nobody is said to see.

@@ -10,7 +10,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pathtracker.formats.tables import has_columns, read_csv, refuse_misleading_name, write_csv
-from pathtracker.formats.trial_checks import COUNTS, DECISION, REQUIRED, is_used, require_columns
+from pathtracker.formats.trial_checks import (
+    COUNTS,
+    DECISION,
+    FACTOR_COUNTS,
+    REQUIRED,
+    is_used,
+    require_columns,
+)
 from pathtracker.formats.trial_checks import check_trials as check_trials
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, reserved
@@ -49,13 +56,9 @@ def trial_table(
         "label": np.asarray(dataset.labels),
         "response": _one_per_video(responses, len(dataset), f"{observer}'s responses", may_skip),
         "score": scores,
-        "condition": dataset.condition,
-        "source": dataset.source,
-        "design": dataset.design,
-        "distractors": dataset.distractors,
-        "frames": dataset.frames,
-        "speed": dataset.speed,
+        **dataset.condition_columns(),
         "crossings": dataset.crossings,
+        "encounters": dataset.encounters,
     } | columns
     table = pd.DataFrame({name: value for name, value in values.items() if value is not None})
     return check_trials(table, f"The trial table of {observer}")
@@ -90,7 +93,11 @@ def holds_only(path: Path, kinds: Collection[str]) -> bool:
 
 def save_trials(table: pd.DataFrame, path: PathLike) -> None:
     """Write a trial table to a path that has been reserved."""
-    counts = [name for name in (*DECISION, *COUNTS, "seed", "batch_size", "parameters") if name in table]
+    counts = [
+        name
+        for name in (*DECISION, *COUNTS, *FACTOR_COUNTS, "seed", "batch_size", "parameters")
+        if name in table
+    ]
     # Joining tables turns whole numbers into floats wherever one of them lacks the column.
     write_csv(table.assign(**{name: table[name].convert_dtypes() for name in counts}), path)
 

@@ -11,11 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pathtracker.stimuli.designs import find_design
-<<<<<<< HEAD
 from pathtracker.stimuli.loaders import split_for_this_pass
-=======
 from pathtracker.stimuli.looks import with_looks
->>>>>>> 49edbab (Add the reversible design, four factors, and videos from a user's own tracks)
 from pathtracker.stimuli.motion import uniform
 from pathtracker.stimuli.reading import find_markers, find_starts
 from pathtracker.stimuli.render import Pixels, render, video_id

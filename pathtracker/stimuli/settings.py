@@ -1,8 +1,9 @@
 """What a dataset is made from, and how its condition is named."""
 
+import itertools
 import numbers
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -15,8 +16,12 @@ SIZE = 32
 _FIRST_FIELDS = ("distractors", "frames", "design", "speed", "seed")
 """Every design takes these, and every file stores them. Their order is part of each random stream's name."""
 
-PAPER_CONDITIONS = tuple((distractors, frames) for frames in (32, 64) for distractors in (1, 15, 26))
-"""(distractors, frames). The paper prints 15 and 26 as 14 and 25: it does not count the foil."""
+PAPER_CONDITIONS: dict[str, list[Any]] = {
+    "design": ["original"],
+    "frames": [32, 64],
+    "distractors": [1, 15, 26],
+}
+"""The paper prints 15 and 26 as 14 and 25: it does not count the foil."""
 
 
 APPEARANCES = ("same", "distinct", "swapped")
@@ -160,3 +165,9 @@ class Settings:
     def name(self) -> str:
         """The condition, and the seed unless it is 0: a folder name that no other settings share."""
         return self.condition + (f"-seed{self.seed}" if self.seed else "")
+
+
+def combinations(values: Mapping[str, Iterable[Any]]) -> list[Settings]:
+    """The settings for every combination of these fields' values, each once."""
+    chosen = (dict(zip(values, each, strict=True)) for each in itertools.product(*values.values()))
+    return list(dict.fromkeys(Settings(**each) for each in chosen))

@@ -117,7 +117,7 @@ def _trials(records: Records, people: list[dict[str, Any]], kind: Kind) -> pd.Da
     return (
         table.drop(columns=["participant", "error_ms"])
         .rename(columns={"position": "trial"})
-        .astype({"distractors": "Int64", "crossings": "Int64"})
+        .astype(dict.fromkeys(("distractors", "targets", "occluders", "crossings", "encounters"), "Int64"))
         .round({"rt_ms": 1, "duration_ms": 1, "refresh_hz": 1, "size_px": 1})
         .assign(
             answered_at=_times(table["answered_at"]),

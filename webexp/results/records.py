@@ -31,7 +31,8 @@ _FLAG_SQL = {
 }
 _TRIALS = f"""
     SELECT p.observer, v.stimulus, v.label, a.response, a.response = v.label AS correct, a.rt_ms,
-        f.condition, f.source, f.design, f.distractors, f.frames, f.speed, v.crossings,
+        f.condition, f.source, f.design, f.distractors, f.frames, f.speed,
+        f.targets, f.occluders, f.appearance, v.crossings, v.encounters,
         :frame_rate AS frame_rate, t.phase, a.position, p.group_name AS "group",
         a.duration_ms, a.duration_ms - {_NOMINAL_MS} AS error_ms,
         a.dropped_frames, a.refresh_hz, a.size_px, a.received AS answered_at, a.participant,

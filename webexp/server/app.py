@@ -117,6 +117,7 @@ def _page_settings(experiment: Experiment) -> dict[str, Any]:
         "recruiter": recruiters.NAMES.get(config.recruitment.platform),
         "practice_trials": config.practice.trials,
         "test_trials": experiment.schedule.test_length,
+        "several_targets": any(dataset.targets > 1 for dataset in experiment.stimuli.datasets.values()),
         "feedback_ms": schedule.FEEDBACK_MS,
         "min_window": schedule.MIN_WINDOW,
         "min_refresh_hz": schedule.min_refresh_hz(config),

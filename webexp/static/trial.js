@@ -104,9 +104,10 @@ async function collectAnswer(session, position, attention) {
 }
 
 async function giveFeedback(response, label) {
+  const yours = settings.several_targets ? "One of your dots" : "Your dot";
   fill(section, {
     verdict: response === label ? "Correct" : "Not this time",
-    truth: label ? "Your dot ended in the blue square." : "Another dot ended in the blue square.",
+    truth: `${label ? yours : "Another dot"} ended in the blue square.`,
   });
   setStep(response === label ? "right" : "wrong");
   await sleep(settings.feedback_ms);

@@ -1,7 +1,6 @@
 """Making a new study: its settings, its texts and its stimuli."""
 
 import itertools
-import json
 import math
 import secrets
 import shutil
@@ -10,14 +9,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from baselines.mot.scenes import draw_scenes
-from pathtracker.formats.dataset import open_dataset, resolve
+from pathtracker.formats.dataset import Dataset, open_dataset, resolve
 from pathtracker.formats.writer import write_dataset, write_videos
 from pathtracker.stimuli.designs import design_names
 from pathtracker.stimuli.generator import Videos
-from pathtracker.stimuli.settings import Settings
+from pathtracker.stimuli.settings import APPEARANCES, Settings, combinations
 from pathtracker.support.checks import only_given, whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
@@ -25,9 +23,10 @@ from pathtracker.support.progress import Advance, no_progress, part_of
 from pathtracker.support.staging import staged
 from pathtracker.support.toml import read_config
 from webexp.study.config import FORMAT_VERSION, Config, Group
-from webexp.study.folder import TEXTS, Study
+from webexp.study.folder import Study
 from webexp.study.presets import Preset, find_preset
 from webexp.study.replacing import earlier_stimuli, refuse_replacing, refuse_users_file, unused_backup_name
+from webexp.study.starter_files import render_starter, starter_texts
 from webexp.study.stimuli import LABELS, Stimuli, sources
 
 SPARE = 0.5  # when no video is shown twice, drop-outs use some up
@@ -54,6 +53,11 @@ def init_study(
     design: str | None = None,
     distractors: Sequence[int] | None = None,
     frames: Sequence[int] | None = None,
+    speed: Sequence[float] | None = None,
+    encounters: Sequence[int] | None = None,
+    targets: Sequence[int] | None = None,
+    occluders: Sequence[int] | None = None,
+    appearance: Sequence[str] | None = None,
     data: Sequence[PathLike] = (),
     recruiter: str = "lab",
     overwrite: bool = False,
@@ -61,31 +65,31 @@ def init_study(
 ) -> Study:
     """Write a study into `folder`. Arguments that are not None replace the preset's values.
 
-    With `data`, the test videos are copies of those datasets, and each length becomes a group.
+    Each length becomes a group, whose people see every combination of the other settings. With `data`, the
+    test videos are copies of those datasets.
     """
     folder = Path(folder)
-    if data and (design or distractors or frames):
-        raise UserError(
-            "Your own datasets bring their design, distractors and frames; leave those options out."
-        )
+    varied = only_given(
+        speed=speed, encounters=encounters, targets=targets, occluders=occluders, appearance=appearance
+    )
+    if data and (design or distractors or frames or varied):
+        raise UserError("Your own datasets bring their design and settings; leave those options out.")
     asked = only_given(people=people, trials=trials, viewers=viewers, design=design)
     plan = replace(find_preset(preset), **asked)
     seed = secrets.randbelow(10**9) if seed is None else seed
+    varied = {"frames": frames or plan.frames, "distractors": distractors or plan.distractors} | varied
     tests = _own_files(data, seed, folder) or [
         _TestFile(f"test-{settings.condition}.h5", settings)
-        for length in dict.fromkeys(frames or plan.frames)
-        for count in dict.fromkeys(distractors or plan.distractors)
-        for settings in [Settings(count, length, plan.design, seed=seed)]
+        for settings in combinations({"design": [plan.design], "seed": [seed]} | varied)
     ]
-    texts = _starter_files(plan, _groups(tests, plan), seed, recruiter.lower())
+    texts = {"study.toml": _starter_settings(plan, _groups(tests, plan), seed, recruiter.lower())}
+    texts |= starter_texts(folder, [test.settings for test in tests])
     with staged(folder) as stage:
         refuse_replacing(folder, overwrite)
         stage.outdated += earlier_stimuli(
             folder, [test.name for test in tests], [test.copy_of for test in tests if test.copy_of]
         )
         for name, text in texts.items():
-            if name != "study.toml" and (folder / name).exists():
-                continue  # The texts do not depend on the options, and the user may have edited them.
             (stage.path / name).parent.mkdir(exist_ok=True)
             (stage.path / name).write_text(text, encoding="utf-8")
         try:
@@ -106,10 +110,7 @@ def _own_files(data: Sequence[PathLike], seed: int, folder: Path) -> list[_TestF
     tests: list[_TestFile] = []
     for path in (path for source in data for path in resolve(source)):
         with open_dataset(path) as own:
-            design = own.design if own.design in design_names() else Settings.design
-            settings = Settings(
-                own.distractors or Settings.distractors, own.frames, design, own.speed or 1, seed
-            )
+            settings = _nearest_settings(own, seed)
             stem = f"test-{own.condition}"
         names = itertools.chain([f"{stem}.h5"], (f"{stem}-{number}.h5" for number in itertools.count(2)))
         if path.resolve().parent == (folder / "stimuli").resolve() and path.name.startswith("test"):
@@ -117,6 +118,19 @@ def _own_files(data: Sequence[PathLike], seed: int, folder: Path) -> list[_TestF
         name = next(name for name in names if name not in [test.name for test in tests])
         tests.append(_TestFile(name, settings, path))
     return tests
+
+
+def _nearest_settings(own: Dataset, seed: int) -> Settings:
+    """For practice and catch videos that look like the user's own."""
+    if own.design in design_names():
+        design = str(own.design)
+    else:
+        design = "reversible" if own.targets > 1 else Settings.design
+    known = only_given(distractors=own.distractors, speed=own.speed)
+    try:
+        return Settings(frames=own.frames, design=design, seed=seed, **known, **own.factors)
+    except UserError as error:
+        raise UserError(f"No practice videos can be made to match {own.path}. {error}") from None
 
 
 def _groups(tests: list[_TestFile], plan: Preset) -> list[Group]:
@@ -134,16 +148,10 @@ def _groups(tests: list[_TestFile], plan: Preset) -> list[Group]:
     ]
 
 
-def _starter_files(plan: Preset, groups: list[Group], seed: int, recruiter: str) -> dict[str, str]:
-    templates = Environment(
-        loader=PackageLoader("webexp.study", "starter"), undefined=StrictUndefined, keep_trailing_newline=True
-    )
-    templates.filters["toml"] = json.dumps
+def _starter_settings(plan: Preset, groups: list[Group], seed: int, recruiter: str) -> str:
     # Hexadecimal has no O or I to misread, and the letter keeps a spreadsheet from seeing a number.
     codes = [f"C{secrets.token_hex(4).upper()[1:]}" for _ in range(3)]
-    values = {"plan": plan, "groups": groups, "seed": seed, "recruiter": recruiter, "codes": codes}
-    names = ["study.toml", *(f"texts/{name}.md" for name in TEXTS)]
-    return {name: templates.get_template(Path(name).name).render(values) for name in names}
+    return render_starter("study.toml", plan=plan, groups=groups, seed=seed, recruiter=recruiter, codes=codes)
 
 
 def _write_stimuli(study: Study, tests: dict[str, _TestFile], advance: Advance) -> None:
@@ -158,10 +166,20 @@ def _write_stimuli(study: Study, tests: dict[str, _TestFile], advance: Advance) 
             share = part_of(advance, counts[name] / total)
             write_dataset(study.stimuli / name, test.settings, counts[name], "study-test", advance=share)
     for group in study.config.groups:
-        by_difficulty = sorted((tests[name].settings for name in group.test), key=lambda s: s.distractors)
-        middle = by_difficulty[(len(by_difficulty) - 1) // 2]
+        middle = _for_practice([tests[name].settings for name in group.test])
         write_dataset(study.stimuli / group.practice, middle, PRACTICE_VIDEOS, "study-practice")
         _write_catch(study.stimuli / group.catch, middle.easiest())
+
+
+def _for_practice(conditions: list[Settings]) -> Settings:
+    """One of middling difficulty, among those that show all that the instructions speak of."""
+
+    def shows(settings: Settings) -> tuple[bool, bool, int]:
+        return settings.targets > 1, settings.occluders > 0, APPEARANCES.index(settings.appearance)
+
+    fullest = [settings for settings in conditions if shows(settings) == max(map(shows, conditions))]
+    fullest.sort(key=lambda settings: (settings.distractors, settings.speed, settings.encounters or 0))
+    return fullest[(len(fullest) - 1) // 2]
 
 
 def _test_counts(config: Config) -> dict[str, int]:

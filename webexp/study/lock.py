@@ -33,15 +33,14 @@ def adopt_settings(db: Connection, stimuli: Stimuli, lock: bool) -> None:
         db.execute("DELETE FROM participants")
     db.execute("DELETE FROM files")
     db.execute("DELETE FROM videos")
+    for file, dataset in stimuli.datasets.items():
+        row = {"file": file} | dataset.condition_columns()
+        db.execute(
+            f"INSERT INTO files ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", [*row.values()]
+        )
     db.executemany(
-        "INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?)",
-        [
-            (file, data.condition, data.design, data.distractors, data.frames, data.speed, data.source)
-            for file, data in stimuli.datasets.items()
-        ],
-    )
-    db.executemany(
-        "INSERT INTO videos (file, row, stimulus, label, rank, crossings) VALUES (?, ?, ?, ?, ?, ?)",
+        "INSERT INTO videos (file, row, stimulus, label, rank, crossings, encounters) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?)",
         stimuli.catalogue(),
     )
     write_meta(db, "design", settings)

@@ -81,13 +81,14 @@ class Stimuli:
         files = {f"stimuli/{file}": dataset.fingerprint for file, dataset in self.datasets.items()}
         return self.study.config.locked_settings() | files
 
-    def catalogue(self) -> Iterator[tuple[str, int, str, int, int, int | None]]:
-        """File, row, id, label, rank and crossings of every usable video."""
+    def catalogue(self) -> Iterator[tuple[str, int, str, int, int, int | None, int | None]]:
+        """File, row, id, label, rank, crossings and encounters of every usable video."""
         for (file, label), rows in self.order.items():
             dataset = self.datasets[file]
             for rank, row in enumerate(rows.tolist()):
                 crossings = None if dataset.crossings is None else int(dataset.crossings[row])
-                yield file, row, str(dataset.ids[row]), label, rank, crossings
+                encounters = None if dataset.encounters is None else int(dataset.encounters[row])
+                yield file, row, str(dataset.ids[row]), label, rank, crossings, encounters
 
     def _check_names(self) -> None:
         """`evaluate` takes a study's test videos from test*.h5, so these must be the ones that people see."""

@@ -1,0 +1,51 @@
+"""A study of the factors: its practice, instructions and export match its videos."""
+
+import pytest
+
+import baselines
+import webexp
+from pathtracker import open_dataset
+
+COLUMNS = ["condition", "targets", "occluders", "appearance", "encounters", "speed"]
+
+
+def test_factors_vary_within_people_and_reach_the_export_as_they_do_a_models_table(cli, tmp_path):
+    study = tmp_path / "s"
+    options = (
+        "--preset pilot --design reversible --trials 16 --targets 1 --targets 2 --occluders 0 --occluders 1"
+    )
+    assert (
+        cli("experiment", "init", study, *options.split(), "--encounters", 3, "--appearance", "swapped").code
+        == 0
+    )
+    for name, dots in (("practice", "14d-32f-x2-3e"), ("catch", "4d-32f-x2")):
+        with open_dataset(study / f"stimuli/{name}-32f.h5") as dataset:
+            assert dataset.condition == f"reversible-{dots}-2t-1o-swapped"
+    webexp.simulate(study, 1)
+    people = webexp.trial_table(study).query("phase == 'test'").set_index("stimulus")[COLUMNS]
+    assert people.groupby(["targets", "occluders"]).size().tolist() == [4] * 4
+    assert set(people["encounters"]) == {3} and set(people["appearance"]) == {"swapped"}
+    model = baselines.evaluate("int-small", study).set_index("stimulus").loc[people.index, COLUMNS]
+    assert people.to_numpy().tolist() == model.to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"targets": [1, 3]}, "any of your dots"),
+        ({"occluders": [1]}, "behind grey bars"),
+        ({"appearance": ["distinct"]}, "each keeps its own"),
+        ({"appearance": ["same", "swapped"]}, "not its colour"),
+    ],
+)
+def test_the_instructions_follow_the_factors_until_they_are_edited(make_study, options, words):
+    path = make_study() / "texts/instructions.md"
+    plain = path.read_text()
+    assert words not in plain and plain.startswith(
+        "Each video shows green dots and two small squares.\n\n1. "
+    )
+    make_study(design="reversible", frames=[32], overwrite=True, **options)
+    assert words in path.read_text()
+    path.write_text("Our own words.")
+    make_study(overwrite=True)
+    assert path.read_text() == "Our own words."
