@@ -23,7 +23,7 @@ from baselines.models import MODELS, build_model
 from baselines.models.recurrent import RecurrentNetwork, training_type
 from baselines.training.devices import choose_device, hardware
 from pathtracker.cli.common import print_table
-from pathtracker.cli.mot import generate
+from pathtracker.stimuli.generator import generate
 from pathtracker.stimuli.settings import Settings
 
 ARCHITECTURES = [

@@ -17,7 +17,7 @@ from scipy.optimize import linear_sum_assignment
 from baselines.trackers import TRACKERS
 from baselines.trackers.sort import sort
 from pathtracker.cli.common import print_table
-from pathtracker.cli.mot import generate
+from pathtracker.stimuli.generator import generate
 from pathtracker.stimuli.motion import walk
 from pathtracker.stimuli.reading import dot_mask
 from pathtracker.stimuli.settings import Settings

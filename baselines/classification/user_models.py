@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from baselines.classification.logits import as_input
 from baselines.training.seeding import seeded
-from pathtracker.cli.mot import generate
+from pathtracker.stimuli.generator import generate
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.errors import UserError
 

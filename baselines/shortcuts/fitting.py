@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from baselines.mot.scenes import draw_scenes
 from baselines.observers.protocol import Observer, Shown
 from baselines.shortcuts.examples import CROSS_FITTED, FOLDS, Examples, FreshVideos, StoredVideos
 from baselines.shortcuts.registry import BEST_FRAME
 from baselines.shortcuts.trees import Trees, fit_trees
 from baselines.shortcuts.views import Views, reduce_videos, videos_per_piece, views_in_threads
 from pathtracker.formats.dataset import Dataset
-from pathtracker.stimuli.generator import BLOCK
+from pathtracker.stimuli.generator import BLOCK, draw_scenes
 from pathtracker.stimuli.render import Pixels, render
 from pathtracker.support.progress import Advance, part_of
 

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 from baselines.trackers.kalman import evidence_in
 from baselines.trackers.pixels import score_each
-from pathtracker.cli.mot import generate
+from pathtracker.stimuli.generator import generate
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.errors import UserError
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from pathtracker.formats.dataset import SPLITS, Dataset
 from pathtracker.formats.writer import is_generated, write_generated
+from pathtracker.stimuli.generator import MAX_VIDEOS
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_other_kind, refuse_overwrite
 from pathtracker.support.progress import Advance, no_progress
 from pathtracker.support.staging import staged
-from webexp.study.create import MAX_VIDEOS
 
 
 def write_splits(

@@ -13,7 +13,7 @@ from isal import isal_zlib
 from numpy.typing import NDArray
 
 from pathtracker.formats.dataset import FORMAT_VERSION, Dataset, is_dataset
-from pathtracker.stimuli.generator import BLOCK, Videos, draw_block
+from pathtracker.stimuli.generator import BLOCK, MAX_VIDEOS, Videos, draw_block
 from pathtracker.stimuli.render import Pixels, render_pieces, video_id
 from pathtracker.stimuli.settings import FACTORS, SIZE, Settings, checked_condition
 from pathtracker.support.checks import whole_number
@@ -23,7 +23,6 @@ from pathtracker.support.processes import map_in_processes
 from pathtracker.support.progress import Advance, no_progress
 from pathtracker.support.threads import usable_cores
 from pathtracker.version import __version__
-from webexp.study.create import MAX_VIDEOS
 
 _MAX_WORKERS = 8  # Past this they only wait for the one process that writes.
 _WORKER_POSITIONS = 1 << 24  # Dot positions under way at once, to bound memory.

@@ -20,7 +20,7 @@ def outer():
 """
 CALLEE = """
 from baselines.compiling import compiled
-from baselines.trackers.sort import VALUE
+from baselines.constants import VALUE
 
 @compiled
 def inner():

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from baselines.mot.scenes import draw_scenes
 from baselines.shortcuts import dots, trails, trees
 from baselines.shortcuts.following import follow_dots
 from baselines.shortcuts.registry import GLIMPSES, PACE, SHORTCUTS
 from baselines.shortcuts.views import Views, reduce_videos
 from baselines.trackers.packed import pack
 from pathtracker import Settings, generate
+from pathtracker.stimuli.generator import draw_scenes
 from pathtracker.stimuli.reading import dot_mask
 from pathtracker.stimuli.render import render
 from pathtracker.stimuli.scenes import Scenes

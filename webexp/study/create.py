@@ -10,11 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from baselines.mot.scenes import draw_scenes
 from pathtracker.formats.dataset import Dataset, open_dataset, resolve
 from pathtracker.formats.writer import write_dataset, write_videos
 from pathtracker.stimuli.designs import design_names
-from pathtracker.stimuli.generator import Videos
+from pathtracker.stimuli.generator import Videos, draw_scenes
 from pathtracker.stimuli.settings import APPEARANCES, Settings, combinations
 from pathtracker.support.checks import only_given, whole_number
 from pathtracker.support.errors import UserError

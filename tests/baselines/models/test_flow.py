@@ -4,7 +4,7 @@ from scipy import ndimage
 from skimage import registration
 
 from baselines.models.flow import FlowChannels, tv_l1
-from pathtracker.cli.mot import generate
+from pathtracker.stimuli.generator import generate
 from pathtracker.stimuli.settings import Settings
 
 

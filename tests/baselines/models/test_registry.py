@@ -10,7 +10,7 @@ from baselines.classification.logits import as_input
 from baselines.models import MODELS, build_model
 from baselines.runs.weights import load_weights, save_tensors
 from baselines.trackers import TRACKERS
-from pathtracker.cli.mot import generate
+from pathtracker.stimuli.generator import generate
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.errors import UserError
 

@@ -4,7 +4,7 @@ from scipy.stats import norm, truncnorm
 
 from baselines.trackers import TRACKERS, calibration, kalman, pixel_filter
 from baselines.trackers.pixels import sightings
-from pathtracker.cli.mot import generate
+from pathtracker.stimuli.generator import generate
 from pathtracker.stimuli.render import render
 from pathtracker.stimuli.scenes import Scenes
 from pathtracker.stimuli.settings import Settings

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from baselines.trackers import TRACKERS
-from pathtracker.cli.mot import generate
+from pathtracker.stimuli.generator import generate
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.errors import UserError
 
