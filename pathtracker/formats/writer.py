@@ -1,5 +1,6 @@
 """Writing dataset files."""
 
+import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,7 +15,9 @@ from numpy.typing import NDArray
 
 from pathtracker.formats.dataset import FORMAT_VERSION, Dataset, is_dataset
 from pathtracker.stimuli.generator import BLOCK, MAX_VIDEOS, Videos, draw_block
+from pathtracker.stimuli.points import in_pieces
 from pathtracker.stimuli.render import Pixels, render_pieces, video_id
+from pathtracker.stimuli.scenes import Scenes
 from pathtracker.stimuli.settings import FACTORS, SIZE, Settings, checked_condition
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
@@ -25,7 +28,10 @@ from pathtracker.support.threads import usable_cores
 from pathtracker.version import __version__
 
 _MAX_WORKERS = 8  # Past this they only wait for the one process that writes.
-_WORKER_POSITIONS = 1 << 24  # Dot positions under way at once, to bound memory.
+_WORKERS_BYTES = 850_000_000  # For all of them together.
+_BYTES_PER_WORKER, _BYTES_PER_POSITION = 100_000_000, 24  # Upper bounds, as benchmarks/generate.py shows.
+_POSITIONS_PER_PIECE = 1 << 19  # What the writing process is handed at once.
+_CHUNK_BYTES = 1 << 17  # At most, for tracks: quick to write, and still quick to read one video from.
 
 
 class _Packed(NamedTuple):
@@ -41,14 +47,24 @@ def _deflate(video: Pixels) -> bytes:
     return isal_zlib.compress(np.ascontiguousarray(video).data, 1)
 
 
-def _pack_block(settings: Settings, split: str, first: int, count: int) -> _Packed:
+def _pack_block(settings: Settings, split: str, first: int, count: int) -> list[_Packed]:
     scenes = draw_block(settings, split, first // BLOCK)[: count - first]
+    pieces = in_pieces(len(scenes), _positions(settings), _POSITIONS_PER_PIECE)
+    return [_pack_scenes(scenes[piece]) for piece in pieces]
+
+
+def _positions(settings: Settings) -> int:
+    """In one video's tracks."""
+    return (settings.distractors + settings.targets) * settings.frames
+
+
+def _pack_scenes(scenes: Scenes) -> _Packed:
     chunks, ids = [], []
     for piece in render_pieces(scenes):
         for video in piece:
             ids.append(video_id(video))
             chunks.append(_deflate(video))
-    return _Packed(settings.frames, chunks, {**scenes.columns(), "ids": np.array(ids, "S17")})
+    return _Packed(scenes.tracks.shape[2], chunks, {**scenes.columns(), "ids": np.array(ids, "S17")})
 
 
 def _pack_videos(batch: Videos) -> _Packed:
@@ -59,9 +75,8 @@ def _pack_videos(batch: Videos) -> _Packed:
             f"not {videos.dtype} {videos.shape} for {len(batch.labels)} labels."
         )
     columns = {name: array for name, array in vars(batch).items() if name != "videos" and array is not None}
-    columns["ids"] = np.array(
-        [video_id(video) for video in videos], "S17"
-    )  # The pixels may have been edited.
+    # The pixels may have been edited since they got their ids.
+    columns["ids"] = np.array([video_id(video) for video in videos], "S17")
     return _Packed(videos.shape[1], [_deflate(video) for video in videos], columns)
 
 
@@ -74,15 +89,29 @@ def _create_arrays(file: h5py.File, packed: _Packed) -> dict[str, h5py.Dataset]:
     video = (packed.frames, SIZE, SIZE, 3)
     arrays = {"videos": create("videos", video, np.uint8, 1, compression="gzip", compression_opts=1)}
     for name, column in packed.columns.items():
-        arrays[name] = create(name, column.shape[1:], column.dtype, 1 if name == "tracks" else BLOCK)
+        rows = min(BLOCK, max(1, _CHUNK_BYTES // (column.itemsize * math.prod(column.shape[1:]))))
+        arrays[name] = create(name, column.shape[1:], column.dtype, rows)
     return arrays
 
 
-def _write_chunks(array: h5py.Dataset, first: int, chunks: Iterable[Any]) -> None:
-    """Store rows that are a chunk each, as they are: HDF5's own path costs several times as much."""
-    write, origin = array.id.write_direct_chunk, (0,) * (array.ndim - 1)
-    for row, chunk in enumerate(chunks, first):
-        write((row, *origin), chunk)
+def _check_alike(packed: _Packed, frames: int, shapes: Mapping[str, tuple[int, ...]]) -> None:
+    """Refuse videos that do not fit a file of so many `frames`, with rows of these `shapes`."""
+    if packed.frames != frames:
+        raise UserError(f"One file cannot hold videos of both {frames} and {packed.frames} frames.")
+    if packed.columns.keys() != shapes.keys():
+        raise UserError("One file cannot hold videos with and without tracks, bars or several start markers.")
+    if any(column.shape[1:] != shapes[name] for name, column in packed.columns.items()):
+        raise UserError("One file cannot hold videos with different numbers of dots, targets or bars.")
+
+
+def _append(arrays: Mapping[str, h5py.Dataset], first: int, packed: _Packed) -> None:
+    for array in arrays.values():
+        array.resize(first + len(packed.chunks), axis=0)
+    write_chunk = arrays["videos"].id.write_direct_chunk
+    for row, chunk in enumerate(packed.chunks, first):
+        write_chunk((row, 0, 0, 0, 0), chunk)
+    for name, column in packed.columns.items():
+        arrays[name][first:] = column
 
 
 @contextmanager
@@ -107,20 +136,9 @@ def _write(partial: Path, path: PathLike, blocks: Iterable[_Packed], attrs: Mapp
         for packed in blocks:
             if not arrays:
                 arrays, frames = _create_arrays(file, packed), packed.frames
-            if packed.frames != frames:
-                raise UserError(f"One file cannot hold videos of both {frames} and {packed.frames} frames.")
-            if packed.columns.keys() != arrays.keys() - {"videos"}:
-                raise UserError(
-                    "One file cannot hold videos with and without tracks, or several start markers."
-                )
-            for array in arrays.values():
-                array.resize(count + len(packed.chunks), axis=0)
-            _write_chunks(arrays["videos"], count, packed.chunks)
-            for name, column in packed.columns.items():
-                if name == "tracks":
-                    _write_chunks(arrays[name], count, np.ascontiguousarray(column, arrays[name].dtype))
-                else:
-                    arrays[name][count:] = column
+                shapes = {name: column.shape[1:] for name, column in packed.columns.items()}
+            _check_alike(packed, frames, shapes)
+            _append(arrays, count, packed)
             count += len(packed.chunks)
         if not count:
             raise UserError(f"There are no videos to write to {path}.")
@@ -153,20 +171,22 @@ def write_generated(
     paths: Mapping[str, Path], settings: Settings, counts: Mapping[str, int], advance: Advance
 ) -> None:
     """Generate each split in `counts` into its path, which the caller has reserved."""
-    positions = BLOCK * (settings.distractors + settings.targets) * settings.frames
-    workers = max(1, min(usable_cores(), _MAX_WORKERS, _WORKER_POSITIONS // positions))
+    bytes_each = _BYTES_PER_WORKER + _BYTES_PER_POSITION * BLOCK * _positions(settings)
+    workers = min(usable_cores(), _MAX_WORKERS, max(1, _WORKERS_BYTES // bytes_each))
     jobs = [(split, first, count) for split, count in counts.items() for first in range(0, count, BLOCK)]
     packing = map_in_processes(lambda job: _pack_block(settings, *job), jobs, workers)
-    with packing as blocks, ExitStack() as finished:
+    with packing as pieces, ExitStack() as finished:
 
-        def blocks_of(count: int) -> Iterator[_Packed]:
-            for _ in range(0, count, BLOCK):
-                yield next(blocks)
-                advance(1 / len(jobs))
+        def pieces_of(count: int) -> Iterator[_Packed]:
+            while count:
+                packed = next(pieces)
+                yield packed
+                count -= len(packed.chunks)
+                advance(len(packed.chunks) / sum(counts.values()))
 
         for split, count in counts.items():
             partial = finished.enter_context(written_aside(paths[split]))
-            _write(partial, paths[split], blocks_of(count), {**settings.stored(), "split": split})
+            _write(partial, paths[split], pieces_of(count), {**settings.stored(), "split": split})
 
 
 def is_generated(path: Path) -> bool:

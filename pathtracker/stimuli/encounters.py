@@ -1,21 +1,40 @@
 """Encounters: episodes in which a distractor comes near the target. Counting them, and arranging them."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
-from pathtracker.stimuli.field import FIELD, is_smooth, squared_length, walk_in_field
-from pathtracker.stimuli.motion import Floats, uniform
+from pathtracker.stimuli.field import FIELD, is_smooth, walk_in_field
+from pathtracker.stimuli.motion import uniform
+from pathtracker.stimuli.points import Floats, in_pieces, on_both_axes, pick, squared_length, whole_points
 from pathtracker.stimuli.settings import Settings
 
 NEAR = 1.5
 """Pixels, between the sub-pixel tracks."""
 
 
+def onsets(ongoing: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """(..., frames): the first frame of each episode in which `ongoing` (..., frames) holds."""
+    before = np.roll(ongoing, 1)
+    before[..., 0] = False
+    return ongoing & ~before
+
+
+def count_each(marks: NDArray[np.bool_]) -> NDArray[np.int32]:
+    """`marks.sum(axis=-1)`, but quicker where marks are few."""
+    *shape, length = marks.shape
+    counts = np.bincount(np.flatnonzero(marks) // length, minlength=math.prod(shape))
+    return counts.reshape(shape).astype(np.int32)
+
+
 def count_encounters(target: Floats, others: Floats) -> NDArray[np.int32]:
     """(n, dots): how often each of `others` (n, dots, frames, 2) meets `target` (n, frames, 2)."""
-    near = squared_length(others - target[:, None]) < np.float32(NEAR**2)
-    near[..., 1:] &= ~near[..., :-1]
-    return near.sum(axis=-1, dtype=np.int32)
+    count, dots, frames, _ = others.shape
+    near = np.empty((count, dots, frames), bool)
+    for piece in in_pieces(count, dots * frames):
+        near[piece] = squared_length(others[piece] - target[piece, None]) < np.float32(NEAR**2)
+    return count_each(onsets(near))
 
 
 def walk_past(
@@ -27,16 +46,18 @@ def walk_past(
     smooth.
     """
     shape, frames = targets.shape[:2], settings.frames
-    when = (uniform(rng, *shape, 1) * frames).astype(np.intp)
-    meeting = np.take_along_axis(targets, when[..., None], axis=2)[:, :, 0] + 2 * uniform(rng, *shape, 2) - 1
+    scene, dot = np.indices(shape)
+    when = (uniform(rng, *shape) * frames).astype(np.intp)
+    meeting = targets[scene, dot, when] + 2 * uniform(rng, *shape, 2) - 1
     meeting = np.clip(meeting, 1.02, 0.98 + FIELD, dtype=np.float32)
     heading = uniform(rng, *shape).ravel()
     headings = np.concatenate([heading, heading + np.float32(0.5)])
-    after, before = walk_in_field(rng, settings, np.stack([meeting, meeting]), headings, pace_spread=0)
-    both_ways = np.concatenate([before[:, :, :0:-1], after], axis=2)
-    windows = np.lib.stride_tricks.sliding_window_view(both_ways, frames, axis=2)
-    scene, dot = np.indices(shape)
-    paths = windows[scene, dot, frames - 1 - when[..., 0]].swapaxes(-1, -2)
+    walked = walk_in_field(rng, settings, np.stack([meeting, meeting]), headings, pace_spread=0)
+    after, before = whole_points(walked)
+    both_ways = np.empty((*shape, 2 * frames - 1, 2), np.float32)
+    np.concatenate([before[..., :0:-1], after], axis=2, out=whole_points(both_ways))
+    windows = np.lib.stride_tricks.sliding_window_view(both_ways, frames, axis=2).swapaxes(-1, -2)
+    paths = pick(windows, scene, dot, frames - 1 - when)
     return paths, is_smooth(paths)
 
 
@@ -50,13 +71,16 @@ def choose_exactly(
     """
     chosen, missing = np.zeros(usable.shape, bool), missing.copy()
     free = np.full(len(usable), dots)
+    quiet = usable & on_both_axes(counts == 0)
+    meets = usable & ~quiet
     for candidate in range(usable.shape[1]):
+        if not missing.any():
+            break
         own = counts[:, candidate]
-        take = usable[:, candidate] & (free > 0) & own.any(axis=1) & (own <= missing).all(axis=1)
-        chosen[:, candidate] = take
+        take = np.flatnonzero(meets[:, candidate] & (free > 0) & on_both_axes(own <= missing))
+        chosen[take, candidate] = True
         missing[take] -= own[take]
-        free -= take
-    quiet = usable & ~counts.any(axis=2)
+        free[take] -= 1
     chosen |= quiet & (quiet.cumsum(axis=1) <= free[:, None])
     chosen[missing.any(axis=1) | (chosen.sum(axis=1) < dots)] = False
     return chosen

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pathtracker.stimuli.motion import PACE_SPREAD, Floats, uniform, walk
+from pathtracker.stimuli.motion import PACE_SPREAD, uniform, walk
+from pathtracker.stimuli.points import Floats, on_both_axes
 from pathtracker.stimuli.settings import SIZE, Settings
 
 FIELD = SIZE - 2
@@ -29,28 +30,31 @@ def walk_in_field(
 
 def is_inside(points: Floats, margin: int = 0) -> NDArray[np.bool_]:
     """Whether each of the points (..., 2) is in the field, with room for rounding."""
-    within = (points > 1.01 + margin) & (points < 0.99 + FIELD - margin)
-    return within[..., 0] & within[..., 1]
+    return on_both_axes((points > 1.01 + margin) & (points < 0.99 + FIELD - margin))
 
 
 def anywhere(rng: np.random.Generator, *shape: int) -> Floats:
     return np.float32(1.01) + uniform(rng, *shape, 2) * np.float32(FIELD - 0.02)
 
 
-def squared_length(vectors: Floats) -> Floats:
-    return vectors[..., 0] * vectors[..., 0] + vectors[..., 1] * vectors[..., 1]
-
-
-def pixels_apart(first: Floats, second: Floats) -> Floats:
+def pixels_apart(first: Floats, second: Floats) -> NDArray[np.int8]:
     """Distance in king's moves between the lit pixels. Within 1, a dot is in the other's marker."""
-    apart = np.abs(np.floor(first) - np.floor(second))
-    return np.maximum(apart[..., 0], apart[..., 1])
+    one, other = (np.moveaxis(np.floor(points), -1, 0).astype(np.int8, "C") for points in (first, second))
+    return np.maximum(np.abs(one[0] - other[0]), np.abs(one[1] - other[1]))
+
+
+def keep_clear(points: Floats, places: Floats, pixels: int = 1) -> NDArray[np.bool_]:
+    """(n, k): whether each of the points (n, k, 2) is more than `pixels` from all `places` (n, m, 2)."""
+    return np.all(pixels_apart(points, places.swapaxes(0, 1)[:, :, None]) > pixels, axis=0)
 
 
 def is_smooth(paths: Floats) -> NDArray[np.bool_]:
     """Whether each path keeps to the paper's limits: steps of at most 2 px, turns under 20°."""
-    down, across = np.diff(paths[..., 0]), np.diff(paths[..., 1])
-    ahead = down[..., :-1] * down[..., 1:] + across[..., :-1] * across[..., 1:]
-    aside = down[..., :-1] * across[..., 1:] - across[..., :-1] * down[..., 1:]
-    gentle = (np.abs(aside) < _MAX_TURN_TANGENT * ahead).all(axis=-1)
-    return np.asarray(gentle & (down * down + across * across <= _MAX_STEP**2).all(axis=-1))
+    # All paths end to end, as NumPy is slow along short rows. What spans two paths is left out at the end.
+    down, across = np.diff(paths.reshape(-1, 2).T.copy())
+    ahead = down[:-1] * down[1:] + across[:-1] * across[1:]
+    aside = down[:-1] * across[1:] - across[:-1] * down[1:]
+    gentle, short = np.empty((2, *paths.shape[:-1]), bool)
+    gentle.ravel()[:-2] = np.abs(aside) < _MAX_TURN_TANGENT * ahead
+    short.ravel()[:-1] = down * down + across * across <= _MAX_STEP**2
+    return np.asarray(gentle[..., :-2].all(axis=-1) & short[..., :-1].all(axis=-1))

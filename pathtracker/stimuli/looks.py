@@ -68,33 +68,32 @@ def _draw_colours(rng: np.random.Generator, settings: Settings, scenes: Scenes) 
 def _draw_bars(rng: np.random.Generator, settings: Settings, scenes: Scenes) -> NDArray[np.int32]:
     count, width = len(scenes), max(1, round(_FRAMES_TO_CROSS * STEP * settings.speed))
     # Every place for a lying or a standing bar, as top, left, height and width.
-    lying = np.array(
-        [
-            (top, left, width, BAR_LENGTH)
-            for top in range(1, SIZE - width)
-            for left in range(1, SIZE - BAR_LENGTH)
-        ],
-        np.int16,
-    )
+    corners = np.mgrid[1 : SIZE - width, 1 : SIZE - BAR_LENGTH].reshape(2, -1).T
+    lying = np.hstack([corners, np.tile((width, BAR_LENGTH), (len(corners), 1))]).astype(np.int8)
     places = np.concatenate([lying, lying[:, [1, 0, 3, 2]]])
 
-    free = np.ones((count, len(places)), bool)
-    for centres in (*scenes.starts.swapaxes(0, 1), scenes.goal):
-        free &= ~_touch(places, np.hstack([centres - 1, np.full((count, 2), 3)]))
+    centres = (*scenes.starts.swapaxes(0, 1), scenes.goal)
+    markers = [np.hstack([centre - 1, np.full((count, 2), 3)]) for centre in centres]
+    free = ~np.any([_within(1, places, marker) for marker in markers], axis=0)
+    # Wide bars among five markers may have to adjoin one. There is always a place that covers none.
+    crowded = ~free.any(axis=1)
+    if crowded.any():
+        free[crowded] = ~np.any([_within(0, places, marker[crowded]) for marker in markers], axis=0)
     # A bar that touches another hides a dot for longer, so it is chosen only where no other place is left.
-    merit = (uniform(rng, count, len(places)) + np.float32(8)) * free
+    # Each bar lowers a place's merit by at most 2, which never takes a free place below the rest.
+    merit = uniform(rng, count, len(places)) + free * np.float32(2 * settings.occluders + 1)
     bars = []
     for _ in range(settings.occluders):
         chosen = merit.argmax(axis=1)
         bars.append(places[chosen])
-        merit -= _touch(places, bars[-1]) & free
-        merit[np.arange(count), chosen] = 0
+        merit -= _within(1, places, bars[-1])
+        merit[np.arange(count), chosen] -= 1
     return np.stack(bars, axis=1).astype(np.int32)
 
 
-def _touch(places: NDArray[np.int16], rectangles: NDArray[np.integer]) -> NDArray[np.bool_]:
-    """(N, places): whether each place overlaps or adjoins each scene's rectangle (N, 4)."""
+def _within(pixels: int, places: NDArray[np.int8], rectangles: NDArray[np.integer]) -> NDArray[np.bool_]:
+    """(N, places): whether each place overlaps each scene's rectangle (N, 4), once that grows by `pixels`."""
     top, left, height, width = np.ascontiguousarray(places.T)
-    other_top, other_left, other_height, other_width = rectangles.T.astype(np.int16)[..., None]
-    rows = (top <= other_top + other_height) & (other_top <= top + height)
-    return rows & (left <= other_left + other_width) & (other_left <= left + width)
+    other_top, other_left, other_height, other_width = rectangles.T.astype(np.int8)[..., None]
+    rows = (top < other_top + other_height + pixels) & (other_top - pixels < top + height)
+    return rows & (left < other_left + other_width + pixels) & (other_left - pixels < left + width)

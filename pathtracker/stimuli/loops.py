@@ -3,13 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pathtracker.stimuli.field import is_inside, is_smooth, squared_length, walk_in_field
-from pathtracker.stimuli.motion import STEP, Floats
+from pathtracker.stimuli.field import is_inside, is_smooth, walk_in_field
+from pathtracker.stimuli.motion import STEP
+from pathtracker.stimuli.points import Floats, pick, squared_length, whole_points
 from pathtracker.stimuli.settings import Settings
 
 MARGIN = 2
 """Paths are walked this many pixels off the walls, which leaves room to steer. Their ends must be too."""
-_CANDIDATES = (8, 16, 64)  # Paths walked from each start, and then from those for which none would do.
+_FEWEST_CANDIDATES, _MOST_CANDIDATES = 4, 64  # Paths walked from a start in one round.
+_WORTH_A_ROUND = 3072  # Paths. Fewer take hardly less time, so the last starts get more candidates each.
+_GIVE_UP = 88  # Candidates in all.
 _MAX_BEND = 0.15  # How far a path's end may be moved, as a share of its length.
 _MOST_MISS = 4.5  # And in pixels.
 _STEERED = 2  # The nearest so many, of which the first that stays smooth and inside is taken.
@@ -21,9 +24,10 @@ def join_points(
     """Paths (n, frames, 2) from `starts` to `ends`, each (n, 2), and which of them were found."""
     paths = np.zeros((len(starts), settings.frames, 2), np.float32)
     waiting = np.arange(len(starts))
-    for candidates in _CANDIDATES:
-        if not len(waiting):
-            break
+    tried = 0
+    while len(waiting) and tried < _GIVE_UP:
+        candidates = min(max(_WORTH_A_ROUND // len(waiting), _FEWEST_CANDIDATES), _MOST_CANDIDATES)
+        tried += candidates
         found, path = _try_to_join(rng, settings, starts[waiting], ends[waiting], candidates)
         paths[waiting[found]] = path
         waiting = np.delete(waiting, found)
@@ -41,15 +45,16 @@ def _try_to_join(
     reach = min(_MAX_BEND * length, _MOST_MISS)
     repeated = np.repeat(starts[:, None], candidates, axis=1)
     walked = walk_in_field(rng, settings, repeated, pace_spread=0, margin=MARGIN)
-    went, wanted = walked[:, :, -1] - starts[:, None], (ends - starts)[:, None]
+    went, wanted = pick(walked, ..., -1) - repeated, (ends - starts)[:, None]
     # A path may be taken as it is, or turned about its start to face the end. A short one seldom ends near
-    # it by chance, and a long one seldom stays inside when turned, which the last term allows for.
+    # it by chance, and a long one seldom stays inside when turned, which the second term allows for.
     too_far = np.sqrt(squared_length(went)) - np.sqrt(squared_length(wanted))
-    miss = np.hstack([squared_length(went - wanted), too_far * too_far + (length / 14) ** 2])
+    turned_miss = too_far * too_far + np.square(length / 14)
+    miss = np.hstack([squared_length(went - wanted), turned_miss])
     nearest = np.argsort(miss, axis=1, kind="stable")[:, :_STEERED]
-    pair, rank = np.nonzero(np.take_along_axis(miss, nearest, 1) <= reach**2)
+    pair, rank = np.nonzero(np.take_along_axis(miss, nearest, 1) <= reach * reach)
     is_turned, candidate = np.divmod(nearest[pair, rank], candidates)
-    steps = np.diff(walked[pair, candidate], axis=1)
+    steps = np.diff(pick(walked, pair, candidate), axis=1)
     turn = np.flatnonzero(is_turned)
     steps[turn] = _turned(steps[turn], went[pair[turn], candidate[turn]], wanted[pair[turn], 0])
 
@@ -86,13 +91,13 @@ def _steer(steps: Floats, starts: Floats, ends: Floats, pace: np.float32) -> tup
         length = np.maximum(np.sqrt(down * down + across * across), np.float32(1e-6))
         down /= length
         across /= length
-    steered = np.empty((steps.shape[1] + 1, 2, len(steps)), np.float32)
-    steered[0] = starts.T
-    steered[1:, 0], steered[1:, 1] = down * pace, across * pace
-    np.cumsum(steered, axis=0, out=steered)
-    arrived = squared_length(steered[-1].T - ends) < np.float32(1e-5)
-    steered[-1] = ends.T  # Exactly, whatever the rounding.
-    return steered.transpose(2, 0, 1), arrived
+    steered = np.empty((len(steps), steps.shape[1] + 1, 2), np.float32)
+    steered[:, 0] = starts
+    steered[:, 1:, 0], steered[:, 1:, 1] = down.T * pace, across.T * pace
+    np.cumsum(whole_points(steered), axis=1, out=whole_points(steered))
+    arrived = squared_length(steered[:, -1] - ends) < np.float32(1e-5)
+    steered[:, -1] = ends  # Exactly, whatever the rounding.
+    return steered, arrived
 
 
 def _total(values: Floats) -> Floats:

@@ -5,14 +5,14 @@ those give the same bits on every processor, where NumPy's sine and cosine do no
 """
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pathtracker.stimuli.points import Floats, for_both_axes, on_both_axes, whole_points
 from pathtracker.support.errors import UserError
-
-Floats = NDArray[np.float32]
 
 STEP = 0.3
 """Mean pixels per frame at speed 1. By default each dot has its own pace, within PACE_SPREAD of this."""
@@ -23,21 +23,27 @@ MAX_TURN_DEGREES = 15
 _TICKS = 1 << 12  # Headings are counted in these parts of a full turn.
 _TICKS_PER_RADIAN = _TICKS / math.tau
 _ANGLES = np.arange(_TICKS) / _TICKS_PER_RADIAN
-_DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)]).round(6).astype(np.float32)
+_DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1).round(6).astype(np.float32)
+_LEFTWARDS = np.stack([-_DIRECTIONS[:, 1], _DIRECTIONS[:, 0]], axis=1)
 
 _CURVATURE = 0.25  # Standard deviation, in radians per pixel; set to match the original's distances.
 _MEMORY = 2.5  # Pixels over which a path keeps its curvature.
 _TIGHTEST_RADIUS = 2.0  # Pixels.
 _CLEARANCE = 0.05  # Pixels left free at the walls, for rounding.
+_KICKS_AT_ONCE = 1 << 15  # Random numbers: enough to spare calls, few enough to stay in the cache.
 
 
 def direction(turns: NDArray[np.floating[Any]]) -> Floats:
-    """Unit vectors, shape (2, ...), for headings given as fractions of a full turn."""
-    return _direction(np.rint(turns * _TICKS).astype(np.intp))
+    """Unit vectors (..., 2) for headings given as fractions of a full turn."""
+    return _look_up(_DIRECTIONS, _within_a_turn(np.rint(turns * _TICKS).astype(np.intp)))
 
 
-def _direction(ticks: NDArray[np.intp]) -> Floats:
-    return _DIRECTIONS.take(ticks & (_TICKS - 1), axis=1, mode="wrap")
+def _within_a_turn(ticks: NDArray[np.intp]) -> NDArray[np.intp]:
+    return ticks & (_TICKS - 1)
+
+
+def _look_up(table: Floats, ticks: NDArray[np.intp]) -> Floats:
+    return table.take(ticks, axis=0, mode="wrap")  # The quickest mode, for ticks within a turn.
 
 
 def uniform(rng: np.random.Generator, *shape: int) -> Floats:
@@ -57,23 +63,26 @@ class _Walls:
         if min(canvas) < (smallest := math.ceil(4 * radius + 2 * fastest + 1)):
             raise UserError(f"At speed {speed:g} objects need {smallest} pixels each way to turn in.")
         self.sharpest = (pace * np.float32(_TICKS_PER_RADIAN / radius)).astype(np.intp)
-        cosine, sine = _direction(self.sharpest)
+        cosine, sine = _look_up(_DIRECTIONS, self.sharpest).T
         # The steps of a constant turn are the sides of a regular polygon.
         apothem = pace / 2 * (1 + cosine) / sine
-        self._to_centre = np.stack([-apothem, apothem])
         reach = np.sqrt(apothem * apothem + pace * pace / 4) + np.float32(_CLEARANCE)
-        self._room = np.array(canvas, np.float32)[:, None] / 2 - reach
-        self._half_pace = pace / 2
+        self._apothem = for_both_axes(apothem)
+        self._room = np.stack([np.float32(side / 2) - reach for side in canvas], axis=1)
+        self._centres = np.empty((2, len(pace), 2), np.float32)
 
-    def circles_fit(self, position: Floats, heading: Floats) -> NDArray[np.bool_]:
-        """Whether the (left, right) circle fits, after one more step from `position` along `heading`."""
-        middle = position + heading * self._half_pace
-        sideways = heading[::-1] * self._to_centre
-        centres = np.empty((2, *middle.shape), np.float32)
-        np.add(middle, sideways, out=centres[0])
-        np.subtract(middle, sideways, out=centres[1])
-        inside = np.abs(centres, out=centres) <= self._room
-        return inside[:, 0] & inside[:, 1]
+    def safe_side(self, position: Floats, heading: NDArray[np.intp], step: Floats) -> NDArray[np.int8]:
+        """Which circle fits after one more `step`: 1 for the left or both, -1 for the right, 0 for none."""
+        middle = step * np.float32(0.5)
+        middle += position
+        to_centre = _look_up(_LEFTWARDS, heading)
+        to_centre *= self._apothem
+        centres = self._centres
+        np.add(middle, to_centre, out=centres[0])
+        np.subtract(middle, to_centre, out=centres[1])
+        left, right = on_both_axes(np.abs(centres, out=centres) <= self._room)
+        only_right = right > left
+        return left.view(np.int8) - only_right.view(np.int8)
 
 
 def walk(
@@ -92,48 +101,62 @@ def walk(
     full turns, where a wall allows.
     """
     count = len(starts)
-    centre = np.array(canvas, np.float32)[:, None] / 2
+    centre = np.tile(np.array(canvas, np.float32) / 2, (count, 1))
     pace = np.float32(STEP * speed) * (1 + np.float32(pace_spread) * (2 * uniform(rng, count) - 1))
     walls = _Walls(canvas, pace, speed, pace_spread)
-    limit = walls.sharpest.astype(np.float32)
+    most = walls.sharpest.astype(np.float32)
+    least, stride = -most, for_both_axes(pace)
 
     # The turn per frame, in ticks, is an autoregressive process with uniform kicks.
     keep = 1 - pace / np.float32(_MEMORY + STEP * speed / 2)
     width = pace * np.float32(_CURVATURE * _TICKS_PER_RADIAN * math.sqrt(12))
-    kick = width * np.sqrt(1 - keep * keep)
     turn = width * (uniform(rng, count) - np.float32(0.5))
 
-    path = np.empty((frames, 2, count), np.float32)
-    path[0] = starts.T.astype(np.float32) - centre
-    heading = _first_heading(uniform(rng, count) if headings is None else headings, path[0], walls)
-    fits = walls.circles_fit(path[0], vector := _direction(heading))
-    for frame in range(1, frames):
-        position = np.add(path[frame - 1], vector * pace, out=path[frame])
-        turn = turn * keep + (uniform(rng, count) - np.float32(0.5)) * kick
-        np.minimum(np.maximum(turn, -limit, out=turn), limit, out=turn)
-        wanted = heading + turn.astype(np.intp)
-        vector = _direction(wanted)
-        will_fit = walls.circles_fit(position, vector)
-        blocked = np.flatnonzero(~(will_fit[0] | will_fit[1]))
-        if len(blocked):
-            # Follow the circle that fitted last; a dot that has had none yet goes straight on, inwards.
-            left, right = fits[:, blocked]
-            right &= ~left
-            escape = walls.sharpest[blocked] * (left.view(np.int8) - right.view(np.int8))
-            turn[blocked] = escape  # Its momentum carries the dot off the wall.
-            wanted[blocked] = escaping = heading[blocked] + escape
-            vector[:, blocked] = _direction(escaping)
-            will_fit[0, blocked], will_fit[1, blocked] = left, right
-        heading, fits = wanted, will_fit
-    path += centre
-    return path.transpose(2, 0, 1)
+    path = np.empty((frames, count, 2), np.float32)
+    position = np.ascontiguousarray(starts, np.float32) - centre
+    np.add(position, centre, out=path[0])
+    heading = _first_heading(uniform(rng, count) if headings is None else headings, position, stride, walls)
+    step = _look_up(_DIRECTIONS, heading) * stride
+    side = walls.safe_side(position, heading, step)
+    for frame, kick in enumerate(_kicks(rng, frames - 1, width * np.sqrt(1 - keep * keep)), 1):
+        position += step
+        np.add(position, centre, out=path[frame])
+        turn *= keep
+        turn += kick
+        np.minimum(np.maximum(turn, least, out=turn), most, out=turn)
+        wanted = _within_a_turn(heading + turn.astype(np.intp))
+        step = _look_up(_DIRECTIONS, wanted)
+        step *= stride
+        next_side = walls.safe_side(position, wanted, step)
+        (blocked,) = (next_side == 0).nonzero()
+        # These follow the circle that fitted last; a dot that has had none yet goes straight on, inwards.
+        next_side[blocked] = last_side = side[blocked]
+        escape = walls.sharpest[blocked] * last_side
+        turn[blocked] = escape  # Its momentum carries the dot off the wall.
+        wanted[blocked] = escaping = _within_a_turn(heading[blocked] + escape)
+        escaping_step = _look_up(_DIRECTIONS, escaping) * stride.take(blocked, axis=0)
+        whole_points(step)[blocked] = whole_points(escaping_step)
+        heading, side = wanted, next_side
+    return path.swapaxes(0, 1)
 
 
-def _first_heading(turns: Floats, position: Floats, walls: _Walls) -> NDArray[np.intp]:
+def _kicks(rng: np.random.Generator, frames: int, widths: Floats) -> Iterator[Floats]:
+    """For each frame, one uniform draw about 0 for each of `widths`."""
+    at_once = 1 + _KICKS_AT_ONCE // (1 + len(widths))
+    for done in range(0, frames, at_once):
+        kicks = uniform(rng, min(at_once, frames - done), len(widths))
+        kicks -= np.float32(0.5)
+        kicks *= widths
+        yield from kicks
+
+
+def _first_heading(turns: Floats, position: Floats, stride: Floats, walls: _Walls) -> NDArray[np.intp]:
     """The heading asked for, or one toward the canvas's centre where that would not be safe."""
-    heading = (turns * _TICKS).astype(np.intp)
-    unsafe = ~walls.circles_fit(position, _direction(heading)).any(axis=0)
+    heading = _within_a_turn((turns * _TICKS).astype(np.intp))
+    unsafe = walls.safe_side(position, heading, _look_up(_DIRECTIONS, heading) * stride) == 0
     choices = np.arange(0, _TICKS, _TICKS // 64)
-    outwards = (position[:, unsafe, None] * _direction(choices)[:, None]).sum(axis=0)
+    rows, columns = position[unsafe].T
+    down, across = _look_up(_DIRECTIONS, choices).T.copy()
+    outwards = rows[:, None] * down + columns[:, None] * across
     heading[unsafe] = choices[outwards.argmin(axis=1)]
     return heading

@@ -31,28 +31,39 @@ def render_pieces(scenes: Scenes, out: Pixels | None = None) -> Iterator[Pixels]
     frames = scenes.tracks.shape[2]
     size = max(1, _PIECE_BYTES // (frames * SIZE * SIZE * 3))
     buffer = np.empty((size, frames, SIZE, SIZE, 3), np.uint8)
-    markers = _draw_markers(scenes)
-    pixels, shown = scenes.pixels, _not_under_markers(scenes, markers)
-    covered = None if scenes.bars is None else bar_mask(scenes.bars)
-    if covered is not None:
-        markers[covered] = GREY
-        shown = ~_at_dots(covered, pixels) & (True if shown is None else shown)
-    colours = np.array([0, 255, 0], np.uint8).view("V3")
-    if scenes.colours is not None:
-        pixels, shown = _in_order_of_colour(scenes.colours, pixels, shown)
-        colours = np.broadcast_to(palette().view("V3")[: pixels.shape[1]], (size, *pixels.shape[1:]))
+    backgrounds, pixels, shown = _draw_markers(scenes), scenes.pixels, None
+    if scenes.others_pass_under_markers:
+        shown = ~_at_dots((backgrounds[..., RED] | backgrounds[..., BLUE]).astype(bool), pixels)
+        shown[:, :2] = True  # The target and the foil pass over them.
+    if scenes.bars is not None:
+        covered = bar_mask(scenes.bars)
+        backgrounds.view("V3")[covered] = np.array(GREY, np.uint8).view("V3")
+        in_the_open = ~_at_dots(covered, pixels)
+        shown = in_the_open if shown is None else shown & in_the_open
     frame_offsets = np.arange(size * frames).reshape(size, 1, frames) * (SIZE * SIZE)
     for first in range(0, len(scenes), size):
         piece = slice(first, first + size)
         count = len(pixels[piece])
         videos = buffer[:count] if out is None else out[piece]
-        videos[:] = markers[piece, None]
-        places, paint = pixels[piece] + frame_offsets[:count], colours[:count]
+        videos[:] = backgrounds[piece, None]
+        places = pixels[piece] + frame_offsets[:count]
+        colours = None if scenes.colours is None else scenes.colours[piece]
         if shown is not None:
             places = places[shown[piece]]
-            paint = paint if scenes.colours is None else paint[shown[piece]]
-        videos.view("V3").put(places, paint)
+            colours = None if colours is None else colours[shown[piece]]
+        _paint_dots(videos, places, colours)
         yield videos
+
+
+def _paint_dots(videos: Pixels, places: NDArray[np.intp], colours: NDArray[np.uint8] | None) -> None:
+    """Light the pixels numbered `places`, in green or in these colours of the palette."""
+    canvas = videos.view("V3")  # One item for each pixel.
+    if colours is None:
+        canvas.put(places, np.array([0, 255, 0], np.uint8).view("V3"))
+        return
+    # Of two dots on one pixel the later shows. In the tracks' order, that would never be the target.
+    order = np.argsort(colours, axis=None, kind="stable")
+    canvas.put(places.take(order), palette().view("V3").take(colours.take(order)))
 
 
 def _draw_markers(scenes: Scenes) -> Pixels:
@@ -67,28 +78,6 @@ def _draw_markers(scenes: Scenes) -> Pixels:
 def _at_dots(mask: NDArray[np.bool_], pixels: NDArray[np.int16]) -> NDArray[np.bool_]:
     """(N, dots, T): the value of each video's `mask` (N, 32, 32) where each dot is."""
     return mask.take(pixels + np.arange(len(mask))[:, None, None] * (SIZE * SIZE))
-
-
-def _not_under_markers(scenes: Scenes, markers: Pixels) -> NDArray[np.bool_] | None:
-    """(N, dots, T), or None if every dot passes over the markers, as the target and the foil always do."""
-    if not scenes.others_pass_under_markers:
-        return None
-    shown = ~_at_dots((markers[..., RED] | markers[..., BLUE]).astype(bool), scenes.pixels)
-    shown[:, :2] = True
-    return shown
-
-
-def _in_order_of_colour(
-    colours: NDArray[np.uint8], pixels: NDArray[np.int16], shown: NDArray[np.bool_] | None
-) -> tuple[NDArray[np.int16], NDArray[np.bool_] | None]:
-    """Of two dots on one pixel the later shows. In the tracks' order, that would never be the target."""
-    sorted_pixels = np.empty_like(pixels)
-    np.put_along_axis(sorted_pixels, colours, pixels, axis=1)
-    if shown is None:
-        return sorted_pixels, None
-    sorted_shown = np.empty_like(shown)
-    np.put_along_axis(sorted_shown, colours, shown, axis=1)
-    return sorted_pixels, sorted_shown
 
 
 def video_id(video: Pixels) -> str:

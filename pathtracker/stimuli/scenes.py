@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pathtracker.stimuli.encounters import count_encounters
+from pathtracker.stimuli.encounters import count_each, count_encounters, onsets
 from pathtracker.stimuli.settings import SIZE
 
 
@@ -73,17 +73,14 @@ class Scenes:
     @property
     def crossing_onsets(self) -> NDArray[np.bool_]:
         """(N, dots - 1, T): the frames in which a distractor arrives on the target's pixel."""
-        shared = self.pixels[:, 1:] == self.pixels[:, :1]
-        shared[..., 1:] &= ~shared[..., :-1]
+        shared = onsets(self.pixels[:, 1:] == self.pixels[:, :1])
         shared[:, 1 : self.targets] = False  # The further targets are no distractors.
         return shared
 
     @property
     def crossings(self) -> NDArray[np.int32]:
         """(N,): episodes in which a distractor shares the target's pixel."""
-        onsets = self.crossing_onsets
-        videos = np.flatnonzero(onsets) // (onsets.shape[1] * onsets.shape[2])
-        return np.bincount(videos, minlength=len(self)).astype(np.int32)
+        return count_each(self.crossing_onsets).sum(axis=1, dtype=np.int32)
 
     @property
     def encounters(self) -> NDArray[np.int32]:

@@ -1,64 +1,92 @@
 """An ordered, bounded map over forked processes, for work that threads would queue for."""
 
+import itertools
 import multiprocessing
+import os
+import pickle
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, BinaryIO
 
+from pathtracker.support.memory import keep_freed_memory
 from pathtracker.support.threads import Item, Result, map_ahead
 
-_WORTH_FORKING = 4  # Items.
+_WORTH_FORKING = 2  # Items.
+_PIPE_BYTES = 1 << 20  # The most that Linux usually allows.
 
 
 @contextmanager
 def map_in_processes(
-    function: Callable[[Item], Result], items: Sequence[Item], workers: int
+    function: Callable[[Item], list[Result]], items: Sequence[Item], workers: int
 ) -> Iterator[Iterator[Result]]:
-    """Yield the results in order. Each worker holds at most one, and ends when this process does.
+    """Yield every item's results, in order. A worker holds one item's, and ends when this process does.
 
     Threads stand in where there is no safe fork: starting new interpreters would run a user's script again.
     """
     can_fork = sys.platform == "linux" and not multiprocessing.current_process().daemon
-    if not can_fork or workers == 1 or len(items) < _WORTH_FORKING:
-        yield map_ahead(function, items, workers)
+    if not can_fork or len(items) < _WORTH_FORKING:
+        yield itertools.chain.from_iterable(map_ahead(function, items, workers))
         return
     context = multiprocessing.get_context("fork")
-    readers: list[Connection] = []
+    readers: list[BinaryIO] = []
     with ExitStack() as stack:
-        for first in range(workers):
-            reader, writer = context.Pipe(duplex=False)
+        for first in range(min(workers, len(items))):
+            reader, writer = _pipe()
             readers.append(stack.enter_context(reader))
             process = context.Process(target=_work, args=(function, items[first::workers], writer, readers))
             with writer:
                 process.start()
             stack.callback(process.join)
             stack.callback(process.kill)
-        yield (_receive(readers[index % workers]) for index in range(len(items)))
+        yield (result for index in range(len(items)) for result in _results(readers[index % workers]))
+
+
+def _pipe() -> tuple[BinaryIO, BinaryIO]:
+    """Plain files, through which pickle passes arrays with none of the copies that a Connection makes."""
+    import fcntl  # Windows has none.
+
+    reading, writing = os.pipe()
+    if sys.platform == "linux":
+        with suppress(PermissionError):  # A small pipe is only slower.
+            fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+    return os.fdopen(reading, "rb"), os.fdopen(writing, "wb")
 
 
 def _work(
-    function: Callable[[Item], Result], items: Sequence[Item], writer: Connection, readers: list[Connection]
+    function: Callable[[Item], list[Result]], items: Sequence[Item], writer: BinaryIO, readers: list[BinaryIO]
 ) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):  # The parent decides.
         signal.signal(stop, signal.SIG_IGN)
     for reader in readers:  # So that the pipe breaks if the parent is killed.
         reader.close()
-    with suppress(BrokenPipeError):
+    keep_freed_memory()
+    with suppress(BrokenPipeError), writer:
         try:
             for item in items:
-                writer.send(function(item))
+                _send(function(item), writer)
         except Exception as error:
-            writer.send(error)
+            _send([error], writer)
 
 
-def _receive(reader: Connection) -> Any:
+def _send(results: list[Any], writer: BinaryIO) -> None:
+    """Their number and then each by itself, so that the parent holds only one."""
+    for message in (len(results), *results):
+        pickle.dump(message, writer, pickle.HIGHEST_PROTOCOL)
+    writer.flush()
+
+
+def _results(reader: BinaryIO) -> Iterator[Any]:
+    for _ in range(_receive(reader)):
+        yield _receive(reader)
+
+
+def _receive(reader: BinaryIO) -> Any:
     try:
-        result = reader.recv()
-    except (EOFError, OSError) as error:
+        message = pickle.load(reader)
+    except (EOFError, pickle.UnpicklingError) as error:
         raise OSError("A worker process was killed, perhaps for lack of memory.") from error
-    if isinstance(result, Exception):
-        raise result
-    return result
+    if isinstance(message, Exception):
+        raise message
+    return message

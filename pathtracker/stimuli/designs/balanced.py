@@ -16,11 +16,12 @@ from pathtracker.stimuli.field import (
     anywhere,
     is_inside,
     is_smooth,
+    keep_clear,
     pixels_apart,
-    squared_length,
     walk_in_field,
 )
-from pathtracker.stimuli.motion import STEP, Floats, direction, uniform
+from pathtracker.stimuli.motion import STEP, direction, uniform
+from pathtracker.stimuli.points import Floats, in_pieces, pick, squared_length
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.errors import UserError
 
@@ -52,10 +53,8 @@ def draw_tracks(rng: np.random.Generator, settings: Settings, labels: NDArray[np
         quads = _draw_quads(rng, settings, attempts)
         tried, kept = tried + attempts, kept + len(quads)
         quads = quads[:wanted]
-        others, complete = _draw_others(rng, settings, quads)
-        chosen = np.flatnonzero(complete)[: len(labels) - done]
+        chosen = _draw_others(rng, settings, quads, out=tracks[done:, 2:])
         filled = slice(done, done + len(chosen))
-        tracks[filled, 2:] = others[chosen]
         tracks[filled, 0], tracks[filled, 1] = _cut_scene(rng, quads[chosen], labels[filled])
         done = filled.stop
         if done == len(labels):
@@ -79,24 +78,24 @@ def _draw_quads(rng: np.random.Generator, settings: Settings, attempts: int) -> 
     paths = walk_in_field(rng, settings, np.repeat(starts[:, :, None], _CANDIDATES, axis=2), headings.ravel())
 
     # Each path from a may meet each path from c, halfway between their ends.
-    ends = np.ascontiguousarray(paths[..., -1, :])
+    ends = pick(paths, ..., -1)
     from_a, from_c = (index.ravel() for index in np.indices((_CANDIDATES, _CANDIDATES)))
-    meetings = (ends[:, 0, from_a] + ends[:, 1, from_c]) / 2
-    bend = squared_length(ends[:, 0, from_a] - meetings)
+    ends_from_a = ends[:, 0].take(from_a, axis=1)
+    meetings = (ends_from_a + ends[:, 1].take(from_c, axis=1)) / 2
+    bend = squared_length(ends_from_a - meetings)
     clear = min(max(int(length / 3), 1), 3)  # The markers do not overlap, where paths are long enough.
-    for start in (starts[:, :1], starts[:, 1:]):
-        bend[pixels_apart(meetings, start) < clear] = np.inf
+    bend[~keep_clear(meetings, starts, clear - 1)] = np.inf
 
     each = np.arange(len(starts))
     b = bend.argmin(axis=1)
-    at_b = meetings[each, b][:, None]
+    at_b = meetings[each, b][:, None].repeat(len(from_a), axis=1)
     miss = np.minimum(squared_length(meetings - at_b), squared_length(np.floor(meetings) - np.floor(at_b)))
     bend[miss < MIN_MISS**2] = np.inf
     d = bend.argmin(axis=1)
     good = np.flatnonzero(bend[each, d] <= (_MAX_BEND * length) ** 2)[:, None]
 
     pairs = np.hstack([b[good], d[good]])
-    quads = np.stack([paths[good, 0, from_a[pairs]], paths[good, 1, from_c[pairs]]], axis=1)
+    quads = np.stack([pick(paths, good, 0, from_a[pairs]), pick(paths, good, 1, from_c[pairs])], axis=1)
     _bend(quads, meetings[good, pairs][:, None])
     return quads[is_smooth(quads).all(axis=(1, 2))]
 
@@ -118,7 +117,7 @@ def _draw_starts(rng: np.random.Generator, attempts: int, farthest: float) -> tu
     middle = anywhere(rng, attempts)
     distance = 2 + uniform(rng, attempts) * np.float32(farthest - 2)
     bearing = uniform(rng, attempts)
-    half = (direction(bearing) * distance / 2).T
+    half = direction(bearing) * distance[:, None] / 2
     starts = np.stack([middle - half, middle + half], axis=1, dtype=np.float32)
     inside = is_inside(starts).all(axis=1)
     good = inside & (pixels_apart(starts[:, 0], starts[:, 1]) > 1)
@@ -126,22 +125,24 @@ def _draw_starts(rng: np.random.Generator, attempts: int, farthest: float) -> tu
 
 
 def _draw_others(
-    rng: np.random.Generator, settings: Settings, quads: Floats
-) -> tuple[Floats, NDArray[np.bool_]]:
-    """The remaining dots (n, dots, frames, 2), and which scenes got enough of them.
+    rng: np.random.Generator, settings: Settings, quads: Floats, out: Floats
+) -> NDArray[np.intp]:
+    """Put the remaining dots in `out` (n, dots, frames, 2), and return the numbers of the quads they are for.
 
     They keep out of all four places where a marker could go, so that they cannot betray the label.
     """
     needed = settings.distractors - 1
     if not needed:
-        return np.empty((len(quads), 0, settings.frames, 2), np.float32), np.ones(len(quads), bool)
+        return np.arange(min(len(quads), len(out)))
     paths = walk_in_field(rng, settings, anywhere(rng, len(quads), needed + 2 + needed // 8))
-    intrudes = np.zeros(paths.shape[:2], bool)
-    for side in (0, 1):
-        for frame in (0, -1):
-            intrudes |= pixels_apart(paths[:, :, frame], quads[:, None, side, side, frame]) <= 1
-    first = np.argsort(intrudes, axis=1, kind="stable")[:, :needed]
-    return paths[np.arange(len(quads))[:, None], first], (~intrudes).sum(axis=1) >= needed
+    clear = np.ones(paths.shape[:2], bool)
+    for frame in (0, -1):
+        clear &= keep_clear(pick(paths, ..., frame), quads[:, [0, 1], [0, 1], frame])
+    first = np.argsort(~clear, axis=1, kind="stable")[:, :needed]
+    chosen = np.flatnonzero(clear.sum(axis=1) >= needed)[: len(out)]
+    for piece in in_pieces(len(chosen), needed * settings.frames):
+        out[piece] = pick(paths, chosen[piece, None], first[chosen[piece]])
+    return chosen
 
 
 DESIGN = Design(draw_tracks, check)

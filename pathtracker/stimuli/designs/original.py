@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pathtracker.stimuli.designs import Design
-from pathtracker.stimuli.motion import Floats, direction, uniform
+from pathtracker.stimuli.motion import direction, uniform
+from pathtracker.stimuli.points import Floats, for_both_axes, in_pieces, pick
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.errors import UserError
 
@@ -31,33 +32,38 @@ def draw_tracks(rng: np.random.Generator, settings: Settings, labels: NDArray[np
     corners = _corners(rng, count * dots)
     stride = int(settings.speed)
     offsets = _POINTS - (settings.frames - 1) * stride
-    backwards, offset = uniform(rng, 2, count * dots, 1)
-    points = (offset * offsets).astype(np.int16) + np.arange(settings.frames, dtype=np.int16) * stride
-    points = np.where(backwards < 0.5, _POINTS - 1 - points, points)
+    backwards, offset = uniform(rng, 2, count * dots)
+    windows = (offset * offsets).astype(np.intp) + np.where(backwards < 0.5, offsets, 0)
 
-    segment = np.minimum(points // _STEPS_PER_SEGMENT, _SEGMENTS - 1)
-    along = (points - segment * _STEPS_PER_SEGMENT).astype(np.float32) / _STEPS_PER_SEGMENT
-    index = segment + np.arange(count * dots)[:, None] * (_SEGMENTS + 1)
+    # For every window, forwards and then backwards: the segment that each frame is on, and how far along.
+    forwards = np.arange(offsets)[:, None] + np.arange(settings.frames) * stride
+    points = np.concatenate([forwards, _POINTS - 1 - forwards])
+    segments = np.minimum(points // _STEPS_PER_SEGMENT, _SEGMENTS - 1)
+    shares = for_both_axes((points - segments * _STEPS_PER_SEGMENT).astype(np.float32) / _STEPS_PER_SEGMENT)
+
     tracks = np.empty((count * dots, settings.frames, 2), np.float32)
-    for axis, coordinate in enumerate(corners):
-        tracks[..., axis] = coordinate.take(index) * (1 - along) + coordinate.take(index + 1) * along
+    for piece in in_pieces(len(tracks), settings.frames + _SEGMENTS):
+        own = pick(corners, piece)
+        behind = segments[windows[piece]] + np.arange(len(own))[:, None] * (_SEGMENTS + 1)
+        along, flat = shares[windows[piece]], own.reshape(-1, 2)
+        tracks[piece] = flat.take(behind, axis=0) * (1 - along) + flat.take(behind + 1, axis=0) * along
     scenes = tracks.reshape(count, dots, settings.frames, 2)
     scenes[:, :2] += 1
     return scenes
 
 
 def _corners(rng: np.random.Generator, count: int) -> Floats:
-    """The ends of each path's straight segments, (2, count, segments + 1), each axis spanning 0–27."""
+    """The ends of each path's straight segments, (count, segments + 1, 2), each axis spanning 0–27."""
     sign = np.where(uniform(rng, count) < 0.5, np.float32(-1), np.float32(1))
     heading = np.zeros(count, np.float32)  # In full turns.
-    corners = np.zeros((_SEGMENTS + 1, 2, count), np.float32)
+    corners = np.zeros((_SEGMENTS + 1, count, 2), np.float32)
     for segment in range(_SEGMENTS):
         heading[:] = np.float32(0.95) * (heading + sign * uniform(rng, count) / 4)
         np.add(corners[segment], direction(heading), out=corners[segment + 1])
     corners -= corners.min(axis=0)
     corners /= corners.max(axis=0)
     corners *= _SPAN
-    return np.ascontiguousarray(corners.transpose(1, 2, 0))
+    return corners.swapaxes(0, 1)
 
 
 DESIGN = Design(draw_tracks, check, short_videos_from="balanced", others_pass_under_markers=True)

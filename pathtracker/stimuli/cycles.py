@@ -1,0 +1,84 @@
+"""Cycles: three dots that trade three places, each ending where the next one started.
+
+A cycle is (3, frames, 2): the dot that leaves the start marker, the one between the other two places, and
+the one that arrives at the start marker. Backwards, the first and the last change roles.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pathtracker.stimuli.field import anywhere, is_inside, keep_clear
+from pathtracker.stimuli.loops import MARGIN, join_points
+from pathtracker.stimuli.motion import direction, uniform
+from pathtracker.stimuli.points import Floats, for_both_axes, pick, squared_length
+from pathtracker.stimuli.settings import Settings
+
+NEAREST, FARTHEST = 5, 8
+"""Pixels between the places of a cycle. Farther apart, the dots' headings would give the label away."""
+
+_TRIES = (
+    24  # For the places of a scene's first cycle. Further ones, which must fit in, get four times as many.
+)
+
+
+def draw_cycles(
+    rng: np.random.Generator, settings: Settings, attempts: int
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """Of the attempts that worked: cycles (n, targets, 3, frames, 2), and where the goal is.
+
+    The goal belongs to a scene's first cycle. It is on the place after the start marker (True) or before it.
+    """
+    places, goal_is_next = _draw_places(rng, settings.targets, attempts)
+    next_places = np.roll(places, -1, axis=2)
+    legs, joined = join_points(rng, settings, places.reshape(-1, 2), next_places.reshape(-1, 2))
+    cycles = legs.reshape(*places.shape[:3], settings.frames, 2)
+    # A walk looks different forwards and backwards, so each cycle gets a direction of its own.
+    backwards = uniform(rng, *cycles.shape[:2]) < 0.5
+    backwards[:, 0] = False  # The first cycle's is that of the whole scene, which the label decides.
+    cycles[backwards] = played_backwards(cycles[backwards])
+    good = joined.reshape(len(places), 3 * settings.targets).all(axis=1)
+    return cycles[good], goal_is_next[good]
+
+
+def played_backwards(cycles: Floats) -> Floats:
+    return pick(cycles, *np.s_[..., ::-1, ::-1])
+
+
+def _draw_places(rng: np.random.Generator, targets: int, attempts: int) -> tuple[Floats, NDArray[np.bool_]]:
+    """Places (n, targets, 3, 2), each cycle's start marker first, and whether the goal is on the next one."""
+    tries, usable = _triangles(rng, anywhere(rng, attempts, _TRIES))
+    places = _first_usable(tries, usable)[usable.any(axis=1), None]
+    goal_is_next = uniform(rng, len(places)) < 0.5
+    for cycles in range(1, targets):
+        # Every start marker is as near the goal as the first, or only that one's dot would need following.
+        goal = np.where(goal_is_next[:, None], places[:, 0, 1], places[:, 0, 2])
+        bearings = uniform(rng, len(places), 4 * _TRIES)
+        tries, usable = _triangles(rng, goal[:, None].repeat(4 * _TRIES, axis=1) + _side(rng, bearings))
+        for corner in tries:
+            usable &= keep_clear(corner, places.reshape(len(places), 3 * cycles, 2))
+        usable &= keep_clear(tries[0], places[:, :, 0], pixels=3)  # Start markers do not touch.
+        places = np.concatenate([places, _first_usable(tries, usable)[:, None]], axis=1)
+        found = usable.any(axis=1)
+        places, goal_is_next = places[found], goal_is_next[found]
+    return places, goal_is_next
+
+
+def _side(rng: np.random.Generator, bearings: Floats) -> Floats:
+    """Vectors (..., 2) from one place to another."""
+    lengths = NEAREST + uniform(rng, *bearings.shape) * np.float32(FARTHEST - NEAREST)
+    return direction(bearings) * for_both_axes(lengths)
+
+
+def _triangles(rng: np.random.Generator, first: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+    """Triangles (3, n, tries, 2) from their first corners (n, tries, 2), and which would do for a cycle."""
+    bearing, spread = uniform(rng, 2, *first.shape[:-1])
+    other_bearing = bearing + (spread - np.float32(0.5)) * np.float32(0.6)  # No wider angle can fit.
+    corners = np.stack([first, first + _side(rng, bearing), first + _side(rng, other_bearing)])
+    third_side = squared_length(corners[1] - corners[2])
+    inside = is_inside(corners, MARGIN).all(axis=0)
+    return corners, inside & (third_side >= NEAREST**2) & (third_side <= FARTHEST**2)
+
+
+def _first_usable(tries: Floats, usable: NDArray[np.bool_]) -> Floats:
+    """(n, 3, 2): each scene's first usable triangle, if it has one."""
+    return tries[:, np.arange(len(usable)), usable.argmax(axis=1)].swapaxes(0, 1)
