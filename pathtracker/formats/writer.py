@@ -28,7 +28,7 @@ from pathtracker.support.threads import usable_cores
 from pathtracker.version import __version__
 
 _MAX_WORKERS = 8  # Past this they only wait for the one process that writes.
-_WORKERS_BYTES = 850_000_000  # For all of them together.
+_WORKERS_BYTES = 880_000_000  # For all of them together.
 _BYTES_PER_WORKER, _BYTES_PER_POSITION = 100_000_000, 24  # Upper bounds, as benchmarks/generate.py shows.
 _POSITIONS_PER_PIECE = 1 << 19  # What the writing process is handed at once.
 _CHUNK_BYTES = 1 << 17  # At most, for tracks: quick to write, and still quick to read one video from.

@@ -20,12 +20,14 @@ def walk_in_field(
     headings: Floats | None = None,
     pace_spread: float = PACE_SPREAD,
     margin: int = 0,
+    frames: int | None = None,
 ) -> Floats:
     """Paths (..., frames, 2) from starts (..., 2), in the frame's coordinates, `margin` off the walls."""
+    frames = frames or settings.frames
     flat, side = starts.reshape(-1, 2) - (1 + margin), FIELD - 2 * margin
-    paths = walk(rng, flat, settings.frames, (side, side), settings.speed, headings, pace_spread)
+    paths = walk(rng, flat, frames, (side, side), settings.speed, headings, pace_spread)
     paths += 1 + margin
-    return paths.reshape(*starts.shape[:-1], settings.frames, 2)
+    return paths.reshape(*starts.shape[:-1], frames, 2)
 
 
 def is_inside(points: Floats, margin: int = 0) -> NDArray[np.bool_]:

@@ -1,10 +1,13 @@
 """Smooth paths from one given point to another, all at exactly the same pace."""
 
+import math
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
 from pathtracker.stimuli.field import is_inside, is_smooth, walk_in_field
-from pathtracker.stimuli.motion import STEP
+from pathtracker.stimuli.motion import STEP, heading_of
 from pathtracker.stimuli.points import Floats, pick, squared_length, whole_points
 from pathtracker.stimuli.settings import Settings
 
@@ -12,7 +15,10 @@ MARGIN = 2
 """Paths are walked this many pixels off the walls, which leaves room to steer. Their ends must be too."""
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 4, 64  # Paths walked from a start in one round.
 _WORTH_A_ROUND = 3072  # Paths. Fewer take hardly less time, so the last starts get more candidates each.
-_GIVE_UP = 88  # Candidates in all.
+_MAX_ROUNDS = 16
+_GIVE_UP = 0.007  # The share of the paths that is not worth another round.
+# A path can get anywhere in so many pixels and frames. Longer candidates share all that comes before.
+_OWN_PIXELS, _OWN_FRAMES = 40, 64
 _MAX_BEND = 0.15  # How far a path's end may be moved, as a share of its length.
 _MOST_MISS = 4.5  # And in pixels.
 _STEERED = 2  # The nearest so many, of which the first that stays smooth and inside is taken.
@@ -24,10 +30,12 @@ def join_points(
     """Paths (n, frames, 2) from `starts` to `ends`, each (n, 2), and which of them were found."""
     paths = np.zeros((len(starts), settings.frames, 2), np.float32)
     waiting = np.arange(len(starts))
-    tried = 0
-    while len(waiting) and tried < _GIVE_UP:
-        candidates = min(max(_WORTH_A_ROUND // len(waiting), _FEWEST_CANDIDATES), _MOST_CANDIDATES)
-        tried += candidates
+    fewest = _FEWEST_CANDIDATES * settings.frames // _own_frames(settings)  # Cheap, if they share much.
+    for failures in range(_MAX_ROUNDS):
+        # With several targets, a path that is not found wastes more that were.
+        if len(waiting) <= _GIVE_UP * len(starts) / settings.targets:
+            break
+        candidates = min(max(_WORTH_A_ROUND // len(waiting), fewest + 2 * failures), _MOST_CANDIDATES)
         found, path = _try_to_join(rng, settings, starts[waiting], ends[waiting], candidates)
         paths[waiting[found]] = path
         waiting = np.delete(waiting, found)
@@ -36,16 +44,35 @@ def join_points(
     return paths, joined
 
 
+def _own_frames(settings: Settings) -> int:
+    """How many of its last frames a candidate does not share with the others from its start."""
+    return min(settings.frames, max(_OWN_FRAMES, math.ceil(_OWN_PIXELS / (STEP * settings.speed))))
+
+
+def _walk_candidates(
+    rng: np.random.Generator, settings: Settings, starts: Floats, candidates: int
+) -> tuple[Floats, Floats]:
+    """The part (n, frames, 2) that a start's candidates share, and the rest (n, candidates, frames, 2)."""
+    walk = partial(walk_in_field, rng, settings, pace_spread=0, margin=MARGIN)
+    own = _own_frames(settings)
+    if own == settings.frames:
+        return np.empty((len(starts), 0, 2), np.float32), walk(starts[:, None].repeat(candidates, axis=1))
+    # The shared part's last step is taken again by every candidate, so that they join it smoothly.
+    shared = walk(starts, frames=settings.frames - own + 2)
+    fork, headings = shared[:, -2], heading_of(shared[:, -1] - shared[:, -2])
+    rest = walk(fork[:, None].repeat(candidates, axis=1), headings.repeat(candidates), frames=own)
+    return shared[:, :-2], rest
+
+
 def _try_to_join(
     rng: np.random.Generator, settings: Settings, starts: Floats, ends: Floats, candidates: int
 ) -> tuple[NDArray[np.intp], Floats]:
     """The numbers of the pairs that were joined, and their paths."""
     pace = np.float32(STEP * settings.speed)
     length = pace * (settings.frames - 1)
-    reach = min(_MAX_BEND * length, _MOST_MISS)
-    repeated = np.repeat(starts[:, None], candidates, axis=1)
-    walked = walk_in_field(rng, settings, repeated, pace_spread=0, margin=MARGIN)
-    went, wanted = pick(walked, ..., -1) - repeated, (ends - starts)[:, None]
+    reach = np.minimum(_MAX_BEND * length, _MOST_MISS)
+    shared, rest = _walk_candidates(rng, settings, starts, candidates)
+    went, wanted = pick(rest, ..., -1) - starts[:, None], (ends - starts)[:, None]
     # A path may be taken as it is, or turned about its start to face the end. A short one seldom ends near
     # it by chance, and a long one seldom stays inside when turned, which the second term allows for.
     too_far = np.sqrt(squared_length(went)) - np.sqrt(squared_length(wanted))
@@ -54,7 +81,7 @@ def _try_to_join(
     nearest = np.argsort(miss, axis=1, kind="stable")[:, :_STEERED]
     pair, rank = np.nonzero(np.take_along_axis(miss, nearest, 1) <= reach * reach)
     is_turned, candidate = np.divmod(nearest[pair, rank], candidates)
-    steps = np.diff(pick(walked, pair, candidate), axis=1)
+    steps = np.diff(np.hstack([pick(shared, pair), pick(rest, pair, candidate)]), axis=1)
     turn = np.flatnonzero(is_turned)
     steps[turn] = _turned(steps[turn], went[pair[turn], candidate[turn]], wanted[pair[turn], 0])
 

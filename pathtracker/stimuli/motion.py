@@ -38,6 +38,18 @@ def direction(turns: NDArray[np.floating[Any]]) -> Floats:
     return _look_up(_DIRECTIONS, _within_a_turn(np.rint(turns * _TICKS).astype(np.intp)))
 
 
+def heading_of(vectors: Floats) -> Floats:
+    """The headings of vectors (n, 2), as fractions of a full turn, to within a degree."""
+    return (_nearest_ticks(vectors, choices=512) / _TICKS).astype(np.float32)
+
+
+def _nearest_ticks(vectors: Floats, choices: int) -> NDArray[np.intp]:
+    """Of so many even headings, the nearest to each vector. Arc tangents differ between processors."""
+    spacing = _TICKS // choices
+    down, across = _DIRECTIONS[::spacing].T.copy()
+    return spacing * np.argmax(vectors[:, :1] * down + vectors[:, 1:] * across, axis=1)
+
+
 def _within_a_turn(ticks: NDArray[np.intp]) -> NDArray[np.intp]:
     return ticks & (_TICKS - 1)
 
@@ -113,7 +125,8 @@ def walk(
     turn = width * (uniform(rng, count) - np.float32(0.5))
 
     path = np.empty((frames, count, 2), np.float32)
-    position = np.ascontiguousarray(starts, np.float32) - centre
+    position = starts.astype(np.float32, order="C")
+    position -= centre
     np.add(position, centre, out=path[0])
     heading = _first_heading(uniform(rng, count) if headings is None else headings, position, stride, walls)
     step = _look_up(_DIRECTIONS, heading) * stride
@@ -154,9 +167,5 @@ def _first_heading(turns: Floats, position: Floats, stride: Floats, walls: _Wall
     """The heading asked for, or one toward the canvas's centre where that would not be safe."""
     heading = _within_a_turn((turns * _TICKS).astype(np.intp))
     unsafe = walls.safe_side(position, heading, _look_up(_DIRECTIONS, heading) * stride) == 0
-    choices = np.arange(0, _TICKS, _TICKS // 64)
-    rows, columns = position[unsafe].T
-    down, across = _look_up(_DIRECTIONS, choices).T.copy()
-    outwards = rows[:, None] * down + columns[:, None] * across
-    heading[unsafe] = choices[outwards.argmin(axis=1)]
+    heading[unsafe] = _nearest_ticks(-position[unsafe], choices=64)
     return heading

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 from pathtracker.support.memory import keep_freed_memory
 from pathtracker.support.threads import Item, Result, map_ahead
 
-_WORTH_FORKING = 2  # Items.
+_WORTH_FORKING = 4  # Items.
 _PIPE_BYTES = 1 << 20  # The most that Linux usually allows.
 
 

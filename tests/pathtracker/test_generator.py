@@ -6,7 +6,17 @@ import xxhash
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pathtracker import Settings, UserError, condition_name, draw_scenes, generate, stream
+from pathtracker import (
+    Settings,
+    UserError,
+    condition_name,
+    draw_scenes,
+    generate,
+    open_dataset,
+    stream,
+    write_dataset,
+)
+from pathtracker.formats.writer import write_videos
 from pathtracker.stimuli.generator import BLOCK
 from pathtracker.stimuli.motion import walk
 from pathtracker.stimuli.reading import find_markers
@@ -113,6 +123,22 @@ def test_pinned_videos(wanted, checksum):
     """Published results name their videos by settings and seed, so these may never change."""
     batch = generate(wanted, BLOCK + 4)
     assert xxhash.xxh3_64_hexdigest("".join(batch.ids).encode() + batch.labels.tobytes()) == checksum
+
+
+@pytest.mark.parametrize(
+    ("wanted", "checksum"),
+    [(Settings(30, 100), "561bbff555178808"), (Settings(30, 100, "original", speed=2), "2a101e2200bb2986")],
+)
+def test_pinned_tracks_reach_the_file_in_pieces(tmp_path, wanted, checksum):
+    with open_dataset(write_dataset(tmp_path / "d.h5", wanted, BLOCK + 4)) as dataset:
+        assert xxhash.xxh3_64_hexdigest(dataset.tracks().tobytes()) == checksum
+        assert list(dataset.ids) == list(generate(wanted, BLOCK + 4).ids)
+
+
+def test_one_file_refuses_tracks_of_different_numbers_of_dots(tmp_path):
+    with pytest.raises(UserError, match="different numbers of dots"):
+        write_videos(tmp_path / "d.h5", [generate(Settings(dots, 8), 2) for dots in (3, 4)], {})
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_video_depends_on_its_number_and_not_on_the_count():

@@ -4,12 +4,15 @@ import itertools
 
 import numpy as np
 import pytest
+import xxhash
 from design_statistics import steps_and_turns
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from pathtracker import Settings, UserError, draw_scenes, generate, open_dataset, write_dataset
+from pathtracker.stimuli.looks import bar_mask, with_looks
 from pathtracker.stimuli.reading import dot_mask, find_bars, find_markers, find_starts, shows_the_task
+from pathtracker.stimuli.scenes import Scenes
 
 RED, BLUE, GREY = (255, 0, 0), (0, 0, 255), (96, 96, 96)
 CORE = {"distractors": 14, "frames": 64, "design": "reversible"}
@@ -61,6 +64,9 @@ def judge(tracks, starts, goal):
 
 @settings(derandomize=True, max_examples=12, deadline=None, database=None)
 @given(legal_settings())
+@example(Settings(8, 512, "reversible", speed=4, targets=4))
+@example(Settings(8, 32, "reversible", speed=4, targets=4))
+@example(Settings(2, 64, "reversible", speed=4, encounters=0))
 def test_played_backwards_every_video_is_valid_with_the_opposite_label(wanted):
     scenes = draw_scenes(wanted, 64)
     assert scenes.tracks.shape == (64, wanted.distractors + wanted.targets, wanted.frames, 2)
@@ -73,6 +79,24 @@ def test_played_backwards_every_video_is_valid_with_the_opposite_label(wanted):
         forwards, backwards = judge(tracks, starts, goal), judge(tracks[:, ::-1], starts, goal)
         assert forwards == (label, counted) and backwards[0] == 1 - label
         assert wanted.encounters is None or forwards[1] == backwards[1] == wanted.encounters
+
+
+@pytest.mark.parametrize(
+    ("wanted", "checksum"),
+    [
+        (Settings(**CORE), "0ea585c764647474"),
+        (Settings(**CORE, encounters=4, targets=2), "b6bc3ba39f158f18"),
+        (Settings(2, 32, "reversible", seed=7), "83d309f17483a512"),
+        (Settings(5, 160, "reversible", speed=3.5), "a4f8ac039782c251"),
+        (Settings(**CORE, occluders=2, appearance="swapped"), "537eb9f17ab27b3b"),
+        (Settings(5, 16, occluders=4, appearance="distinct"), "0620bb02667f565a"),
+    ],
+)
+def test_pinned_videos_and_tracks(wanted, checksum):
+    """Published results name their videos by settings and seed, so these may never change."""
+    batch = generate(wanted, 64)
+    contents = "".join(batch.ids).encode() + batch.labels.tobytes() + batch.tracks.tobytes()
+    assert xxhash.xxh3_64_hexdigest(contents) == checksum
 
 
 @pytest.mark.parametrize("count", range(9))
@@ -162,6 +186,17 @@ def test_a_bar_hides_a_dot_for_about_4_to_10_frames(speed):
             spells += [len(list(frames)) for hidden, frames in itertools.groupby(dot) if hidden]
     low, high = np.percentile(spells, [25, 75])
     assert low >= 4 and high <= 12 and 5 <= np.median(spells) <= 9
+
+
+def test_no_bar_covers_a_marker_even_where_every_place_is_beside_one():
+    starts, goal = [(8, 15), (15, 8), (15, 23), (23, 15)], (15, 15)
+    tracks = np.array([[(start, goal) for start in (starts[0], (2, 2), *starts[1:])]] * 50, np.float32)
+    scenes = Scenes(tracks, np.ones(50, np.uint8), targets=4)
+    bars = with_looks(np.random.default_rng(0), Settings(speed=4, occluders=4), scenes).bars
+    covered = bar_mask(bars).any(axis=0)
+    for row, column in (*starts, goal):
+        assert not covered[row - 1 : row + 2, column - 1 : column + 2].any()
+    assert all(len(np.unique(own, axis=0)) == 4 for own in bars)
 
 
 def colours_match(wanted):

@@ -25,8 +25,7 @@ SHORTEST, LONGEST_WITH_ENCOUNTERS = 64, 256
 """Limits of frames × speed."""
 
 _MAX_ROUNDS = 200
-# Positions under way at once, to bound memory. For each position in a cycle, a few more are walked.
-_MAX_IN_CYCLES, _MAX_IN_OTHERS = 1 << 19, 1 << 20
+_MAX_POSITIONS = 1 << 20  # Wanted at once, to bound memory. Several times as many are walked.
 
 
 def check(settings: Settings) -> None:
@@ -60,10 +59,10 @@ def check(settings: Settings) -> None:
 def draw_tracks(rng: np.random.Generator, settings: Settings, labels: NDArray[np.uint8]) -> Floats:
     """Tracks (videos, dots, frames, 2): the target, the foil, any further targets, then the other dots."""
     tracks = np.empty((len(labels), settings.targets + settings.distractors, settings.frames, 2), np.float32)
-    most_attempts = _MAX_IN_CYCLES // (3 * settings.targets * settings.frames)
-    done, tried, kept = 0, 21, 20  # A first guess at how many attempts work.
+    most_attempts = _MAX_POSITIONS // (3 * settings.targets * settings.frames)
+    done, tried, kept = 0, 20 + settings.targets, 20  # A first guess at how many attempts work.
     for _ in range(_MAX_ROUNDS):
-        attempts = min((len(labels) - done + 4) * tried // kept, most_attempts)
+        attempts = min((len(labels) - done + 6) * tried // kept, most_attempts)
         tried += attempts
         for cycles, others, goal_is_next in _draw_scenes(rng, settings, attempts):
             count = min(len(cycles), len(labels) - done)
@@ -95,7 +94,7 @@ def _draw_scenes(
     if settings.encounters is not None:
         few_enough = np.all(_encounters_in_cycles(cycles) <= settings.encounters, axis=1)
         cycles, goal_is_next = cycles[few_enough], goal_is_next[few_enough]
-    for piece in in_pieces(len(cycles), settings.distractors * settings.frames, _MAX_IN_OTHERS):
+    for piece in in_pieces(len(cycles), settings.distractors * settings.frames, 2 * _MAX_POSITIONS):
         others, complete = _draw_others(rng, settings, cycles[piece])
         yield cycles[piece][complete], others, goal_is_next[piece][complete]
 
