@@ -15,6 +15,8 @@ from baselines.observers.protocol import Shown
 from baselines.observers.trained import TrainedObserver
 from baselines.runs.folder import Run
 from baselines.trackers.pixels import Sighting, sightings
+from baselines.trackers.readable import refuse_unfollowable
+from pathtracker.formats.dataset import Dataset
 from pathtracker.stimuli.settings import SIZE
 
 QUERIES = 32  # predicted initiation queries; the paper's videos have up to 27 dots
@@ -29,12 +31,16 @@ class Mo3trObserver(TrainedObserver):
         if network.size.piq:
             network.size = replace(network.size, queries=max(QUERIES, network.size.queries))
 
+    def check(self, dataset: Dataset) -> None:
+        super().check(dataset)
+        refuse_unfollowable(dataset)
+
     def answer(self, shown: Shown) -> np.ndarray:
         return answer(self._network, shown.videos)
 
 
 def answer(network: MO3TR, videos: np.ndarray) -> np.ndarray:
-    """1 where one track is nearest the start in the first frame and the goal in the last, or else 0.
+    """1 where one track is nearest a start in the first frame and the goal in the last, or else 0.
 
     The network has seen neither single pixels nor markers. So each dot is redrawn as one of its objects, on
     a canvas of the size that it was trained on.
@@ -45,7 +51,8 @@ def answer(network: MO3TR, videos: np.ndarray) -> np.ndarray:
         seen = sightings(np.ascontiguousarray(videos[first : first + count]))
         tracks = track(network, _redrawn(seen, side, object_size), [(SIZE, SIZE)] * len(seen))
         for one, rows in zip(seen, tracks, strict=True):
-            answers.append(_nearest(rows, 1, one.start) == _nearest(rows, len(one.lit), one.goal) != 0)
+            in_goal = _nearest(rows, len(one.lit), one.goal)
+            answers.append(in_goal != 0 and in_goal in [_nearest(rows, 1, start) for start in one.starts])
     return np.array(answers, float)
 
 

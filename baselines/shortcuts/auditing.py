@@ -8,6 +8,7 @@ from baselines.observers.answering import answer_dataset
 from baselines.shortcuts.examples import Examples, choose_examples
 from baselines.shortcuts.fitting import fit_shortcuts
 from baselines.shortcuts.registry import SHORTCUTS
+from baselines.trackers.readable import refuse_unreadable
 from pathtracker.formats.conditions import distinct_datasets
 from pathtracker.formats.dataset import Dataset, resolve
 from pathtracker.support.files import PathLike
@@ -24,7 +25,9 @@ def audit(
     """
     with ExitStack() as stack:
         datasets = distinct_datasets([stack.enter_context(Dataset(path)) for path in resolve(data)])
-        # All are chosen first, so that a refusal comes before the work.
+        # All are checked and chosen first, so that a refusal comes before the work.
+        for dataset in datasets:
+            refuse_unreadable(dataset)
         jobs = [(dataset, choose_examples(dataset, train, fresh)) for dataset in datasets]
         sizes = [(len(dataset) + examples.count) * dataset.frames for dataset, examples in jobs]
         tables = []

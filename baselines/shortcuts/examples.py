@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from pathtracker.formats.dataset import Dataset, resolve
+from pathtracker.stimuli.reading import dot_mask, find_bars
+from pathtracker.stimuli.render import BLUE, RED
 from pathtracker.stimuli.settings import Settings, condition_name
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
@@ -49,7 +51,7 @@ Examples = FreshVideos | StoredVideos
 
 
 def choose_examples(dataset: Dataset, train: PathLike | None = None, fresh: int | None = None) -> Examples:
-    """What the user asked for, or else the best that can be had. No pixels are read."""
+    """What the user asked for, or else the best that can be had."""
     if fresh is not None and train is not None:
         raise UserError("Give --train or --fresh, not both.")
     if fresh is not None:
@@ -99,8 +101,22 @@ def _training_split(dataset: Dataset) -> StoredVideos | None:
 
 def _condition(dataset: Dataset) -> str:
     """Its own name for its condition, as `dataset.condition` may have gained the name of a source."""
-    unnamed = condition_name(dataset.design, dataset.distractors, dataset.frames, dataset.speed)
-    return f"{dataset.attrs['condition']} ({unnamed})" if "condition" in dataset.attrs else unnamed
+    unnamed = condition_name(
+        dataset.design, dataset.distractors, dataset.frames, dataset.speed, **dataset.factors
+    )
+    name = f"{dataset.attrs['condition']} ({unnamed})" if "condition" in dataset.attrs else unnamed
+    return name if dataset.settings else name + _looks(dataset)
+
+
+def _looks(dataset: Dataset) -> str:
+    """The bars and colours of its first video, which an imported file does not record."""
+    first_frame = dataset.read(slice(1))[:, :1]
+    looks = ""
+    if find_bars(first_frame).any():
+        looks += " with bars"
+    if np.any(first_frame[dot_mask(first_frame)][:, [RED, BLUE]] > 127):
+        looks += " in colour"
+    return looks
 
 
 def _same_condition(one: Dataset, other: Dataset) -> bool:

@@ -11,27 +11,30 @@ from pathtracker.stimuli.settings import SIZE
 BEAM = 8
 FAINTEST = 1e-4  # A route this much less likely than the best is dropped.
 UNSEEN = 1e-5  # The chance that the dot does not show in a frame.
+UNDER_A_BAR = 0.3  # And that it does not where it is expected under an occluder.
 
 
-def follow_dots(frames: np.ndarray, first: np.ndarray) -> np.ndarray:
-    """The likeliest paths (N, k, T, 2) through packed `frames` (N, T, 32), from `first` (N, k, 2)."""
-    speeds = estimate_speed(frames)
-    return _follow_each(np.ascontiguousarray(frames), first.astype(np.int64), speeds)
+def follow_dots(frames: np.ndarray, bars: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """The likeliest paths (N, k, T, 2) from `first` (N, k, 2). `frames` (N, T, 32) and `bars` are packed."""
+    speeds = estimate_speed(frames, bars)
+    return _follow_each(np.ascontiguousarray(frames), bars, first.astype(np.int64), speeds)
 
 
 @compiled
-def _follow_each(frames: np.ndarray, first: np.ndarray, speeds: np.ndarray) -> np.ndarray:
+def _follow_each(frames: np.ndarray, bars: np.ndarray, first: np.ndarray, speeds: np.ndarray) -> np.ndarray:
     paths = np.empty((len(frames), first.shape[1], frames.shape[1], 2), np.int8)
     for video, speed in enumerate(speeds):
         # Tuned so that most paths end on the right dot, at speeds 1 to 4.
         motion = Motion(1 - 0.015 * speed, 0.003 * speed**2.2, 0.06 * speed**2)
         for dot in range(first.shape[1]):
-            _follow(frames[video], first[video, dot], motion, paths[video, dot])
+            _follow(frames[video], bars[video], first[video, dot], motion, paths[video, dot])
     return paths
 
 
 @compiled
-def _follow(frames: np.ndarray, first: np.ndarray, motion: Motion, path: np.ndarray) -> None:
+def _follow(
+    frames: np.ndarray, bars: np.ndarray, first: np.ndarray, motion: Motion, path: np.ndarray
+) -> None:
     """Fill `path` (T, 2)."""
     pixels, parents = np.empty((len(frames), BEAM, 2), np.int64), np.zeros((len(frames), BEAM), np.int64)
     beliefs, grown, outcome = np.zeros((BEAM, 2, 5)), np.zeros((BEAM, 2, 5)), np.zeros((1, 2, 5))
@@ -57,11 +60,11 @@ def _follow(frames: np.ndarray, first: np.ndarray, motion: Motion, path: np.ndar
                     if slot >= 0:
                         pixels[t, slot, 0], pixels[t, slot, 1], parents[t, slot] = row, column, route
             # It may be hidden, and is then taken to be where it was expected.
-            slot = _admit(chances[route] * UNSEEN, belief, grown_chances, grown)
+            row, column = _pixel(belief[0, POSITION]), _pixel(belief[1, POSITION])
+            unseen = UNDER_A_BAR if bars[row] >> column & 1 else UNSEEN
+            slot = _admit(chances[route] * unseen, belief, grown_chances, grown)
             if slot >= 0:
-                for axis in range(2):
-                    pixels[t, slot, axis] = min(max(int(belief[axis, POSITION]), 0), SIZE - 1)
-                parents[t, slot] = route
+                pixels[t, slot, 0], pixels[t, slot, 1], parents[t, slot] = row, column, route
         beliefs, grown = grown, beliefs
         best = grown_chances.max()
         for route in range(BEAM):
@@ -71,6 +74,11 @@ def _follow(frames: np.ndarray, first: np.ndarray, motion: Motion, path: np.ndar
     for t in range(len(frames) - 1, -1, -1):
         path[t, 0], path[t, 1] = pixels[t, route, 0], pixels[t, route, 1]
         route = parents[t, route]
+
+
+@compiled
+def _pixel(position: float) -> int:
+    return min(max(int(position), 0), SIZE - 1)
 
 
 @compiled

@@ -19,7 +19,7 @@ STIFFNESS = 300.0  # Of a smoothed path, against changes in its acceleration.
 _MIDDLE = (SIZE - 1) / 2 * (1 + 1j)
 
 
-def glimpse_paths(start: np.ndarray, goal: np.ndarray, frames: np.ndarray) -> np.ndarray:
+def glimpse_paths(start: np.ndarray, goal: np.ndarray, frames: np.ndarray, bars: np.ndarray) -> np.ndarray:
     """Smoothed paths (N, 4, K) in the first and last eighth of packed `frames` (N, T, 32).
 
     They are the dot that leaves the start, the one nearest the goal at first, the dot that reaches the goal,
@@ -32,8 +32,8 @@ def glimpse_paths(start: np.ndarray, goal: np.ndarray, frames: np.ndarray) -> np
         nearest = nearest_dots(np.ascontiguousarray(glimpse[:, 0]), other, 2)
         is_own = (nearest[:, 0] == own).all(axis=1, keepdims=True)
         rival = np.where(is_own, nearest[:, 1], nearest[:, 0]).clip(0, SIZE - 1)
-        paths.append(follow_dots(glimpse, np.stack([own, rival], axis=1)))
-    return _smoothed(np.concatenate(paths, axis=1)).astype(np.complex64)
+        paths.append(follow_dots(glimpse, bars, np.stack([own, rival], axis=1)))
+    return smoothed(np.concatenate(paths, axis=1)).astype(np.complex64)
 
 
 def glimpse_features(start: np.ndarray, goal: np.ndarray, paths: np.ndarray) -> np.ndarray:
@@ -42,23 +42,23 @@ def glimpse_features(start: np.ndarray, goal: np.ndarray, paths: np.ndarray) -> 
     return np.column_stack(
         [
             marker_features(start, goal),
-            *_pairing(leaving, arriving),
-            *_pairing(leaving, last_rival),
-            *_pairing(first_rival, arriving),
-            *_pairing(first_rival, last_rival),
-            *_course(leaving),
-            *_course(arriving),
+            *pairing(leaving, arriving),
+            *pairing(leaving, last_rival),
+            *pairing(first_rival, arriving),
+            *pairing(first_rival, last_rival),
+            *course(leaving),
+            *course(arriving),
         ]
     )
 
 
-def paces(start: np.ndarray, goal: np.ndarray, frames: np.ndarray) -> np.ndarray:
+def paces(start: np.ndarray, goal: np.ndarray, frames: np.ndarray, bars: np.ndarray) -> np.ndarray:
     """(N, 2): the pixels per frame of the dot that leaves the start, and of the one that reaches the goal."""
     length = 1 + min(PACE_STEPS, frames.shape[1] // 4)
-    leaving = follow_dots(frames[:, :length], start[:, None])
-    arriving = follow_dots(frames[:, ::-1][:, :length], goal[:, None])
+    leaving = follow_dots(frames[:, :length], bars, start[:, None])
+    arriving = follow_dots(frames[:, ::-1][:, :length], bars, goal[:, None])
     # Rounded, or the last digits would tell where a dot was and which way it went.
-    return _pace(_smoothed(np.concatenate([leaving, arriving], axis=1))).round(4)
+    return mean_step(smoothed(np.concatenate([leaving, arriving], axis=1))).round(4)
 
 
 def pace_features(paces: np.ndarray) -> np.ndarray:
@@ -67,7 +67,7 @@ def pace_features(paces: np.ndarray) -> np.ndarray:
     return np.column_stack([paces, difference, np.abs(difference)])
 
 
-def _smoothed(pixels: np.ndarray) -> np.ndarray:
+def smoothed(pixels: np.ndarray) -> np.ndarray:
     """Paths of whole pixels (..., K, 2) as smooth ones (..., K)."""
     path = pixels[..., 0] + 1j * pixels[..., 1]
     return path @ _smoother(path.shape[-1])
@@ -80,7 +80,7 @@ def _smoother(length: int) -> np.ndarray:
     return np.linalg.inv(np.eye(length) + STIFFNESS * jerk.T @ jerk)
 
 
-def _pace(paths: np.ndarray) -> np.ndarray:
+def mean_step(paths: np.ndarray) -> np.ndarray:
     return np.abs(np.diff(paths)).sum(axis=-1) / max(1, paths.shape[-1] - 1)
 
 
@@ -94,22 +94,22 @@ def _heading(paths: np.ndarray) -> np.ndarray:
     return _direction(paths[:, -1] - paths[:, (paths.shape[1] - 1) // 2])
 
 
-def _course(paths: np.ndarray) -> list[np.ndarray]:
+def course(paths: np.ndarray) -> list[np.ndarray]:
     """One dot's pace, how sharply it turns, and how it moves in relation to the walls."""
     travel, from_middle = paths[:, -1] - paths[:, 0], paths[:, -1] - _MIDDLE
     turn = np.angle(_heading(paths) * travel.conj())
     outward = (_heading(paths) * _direction(from_middle).conj()).real
-    return [_pace(paths), np.abs(turn), outward, np.maximum(abs(from_middle.real), abs(from_middle.imag))]
+    return [mean_step(paths), np.abs(turn), outward, np.maximum(abs(from_middle.real), abs(from_middle.imag))]
 
 
-def _pairing(early: np.ndarray, late: np.ndarray) -> list[np.ndarray]:
+def pairing(early: np.ndarray, late: np.ndarray) -> list[np.ndarray]:
     """How well a path at the video's beginning and one at its end, each (N, K), would join up."""
     gap = late[:, -1] - early[:, -1]
     across = _direction(gap).conj()
     early_travel, late_travel = early[:, -1] - early[:, 0], late[:, -1] - late[:, 0]
     # Both are 0 for dots that head straight for each other, and opposite along an arc.
     early_angle, late_angle = np.angle(early_travel * across), np.angle(-late_travel * across)
-    early_pace, late_pace = _pace(early), _pace(late)
+    early_pace, late_pace = mean_step(early), mean_step(late)
     return [
         np.abs(gap),
         np.abs(late[:, 0] - early[:, 0]) - np.abs(gap),  # How much the two have closed in.

@@ -5,6 +5,7 @@ from typing import NoReturn
 
 from baselines.observers.protocol import Observer, Shown
 from baselines.shortcuts.examples import choose_examples
+from baselines.trackers.readable import refuse_unreadable
 from pathtracker.formats.dataset import Dataset
 from pathtracker.support.errors import UserError
 from pathtracker.support.progress import Advance
@@ -25,6 +26,7 @@ class Shortcut(Observer):
     sees: str
 
     def check(self, dataset: Dataset) -> None:
+        refuse_unreadable(dataset)
         choose_examples(dataset)
 
     def videos_to_prepare(self, dataset: Dataset) -> int:

@@ -8,8 +8,10 @@ import numpy as np
 from baselines.shortcuts.glimpses import glimpse_paths, paces
 from baselines.shortcuts.trails import trail_features
 from baselines.trackers.packed import pack
-from pathtracker.stimuli.reading import dot_mask, find_markers
+from baselines.trackers.readable import read_markers
+from pathtracker.stimuli.reading import dot_mask, find_bars
 from pathtracker.stimuli.render import Pixels
+from pathtracker.support.errors import UserError
 from pathtracker.support.progress import Advance, no_progress
 from pathtracker.support.threads import map_ahead, usable_cores
 
@@ -22,21 +24,24 @@ _MAX_WORKERS = 4
 class Views:
     """One row per video, taken from its pixels alone."""
 
-    start: np.ndarray
+    starts: np.ndarray
+    """(N, S, 2). The trails, glimpses and paces are taken from each of these S start markers."""
     goal: np.ndarray
     frames: np.ndarray
     """(N, K, 32): some frames, from the first to the last, packed."""
     times: np.ndarray
     """(N, K): their numbers, counted from 0."""
     trails: np.ndarray
-    """(N, features) of the collapsed image."""
+    """(N, S, features) of the collapsed image."""
     glimpses: np.ndarray
-    """(N, 4, frames): short paths at both ends of the video."""
+    """(N, S, 4, frames): short paths at both ends of the video."""
     paces: np.ndarray
-    """(N, 2)."""
+    """(N, S, 2)."""
+    colour_change: np.ndarray
+    """(N,): how much the goal's last dot differs in colour from the most similar first dot of a start."""
 
     def __len__(self) -> int:
-        return len(self.start)
+        return len(self.goal)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Views":
         return Views(**{name: array[rows] for name, array in vars(self).items()})
@@ -56,18 +61,36 @@ def reduce_videos(videos: Pixels) -> Views:
     """The views of a few videos (N, T, 32, 32, 3)."""
     length = videos.shape[1]
     times = np.linspace(0, length - 1, min(length, MAX_FRAMES)).round().astype(np.int32)
-    start, goal = find_markers(videos)
-    lit = dot_mask(videos)
-    frames = pack(lit)
+    found, goal = read_markers(videos)
+    if len({len(own) for own in found}) > 1:
+        raise UserError("The shortcuts need the same number of start markers in every video.")
+    starts = np.stack(found)
+    each_start = starts.swapaxes(0, 1)
+    lit, bars = dot_mask(videos), find_bars(videos)
+    frames, packed_bars, dwell = pack(lit), pack(bars), _collapsed(lit, bars)
     return Views(
-        start,
+        starts,
         goal,
         frames[:, times],
         np.tile(times, (len(videos), 1)),
-        trail_features(start, goal, lit.sum(axis=1, dtype=np.uint16), length),
-        glimpse_paths(start, goal, frames),
-        paces(start, goal, frames),
+        np.stack([trail_features(start, goal, dwell, length) for start in each_start], axis=1),
+        np.stack([glimpse_paths(start, goal, frames, packed_bars) for start in each_start], axis=1),
+        np.stack([paces(start, goal, frames, packed_bars) for start in each_start], axis=1),
+        np.min([_colour_change(videos, start, goal) for start in each_start], axis=0),
     )
+
+
+def _collapsed(lit: np.ndarray, bars: np.ndarray) -> np.ndarray:
+    """(N, 32, 32): the frames in which each pixel is lit. A bar counts as lit once, so trails cross it."""
+    return lit.sum(axis=1, dtype=np.uint16) + bars
+
+
+def _colour_change(videos: Pixels, start: np.ndarray, goal: np.ndarray) -> np.ndarray:
+    """(N,): the largest difference in a channel, or 0 where a marker has no dot at its very centre."""
+    each = np.arange(len(videos))
+    first, last = videos[each, 0, start[:, 0], start[:, 1]], videos[each, -1, goal[:, 0], goal[:, 1]]
+    difference = np.abs(first.astype(np.int16) - last).max(axis=1)
+    return np.where(dot_mask(first) & dot_mask(last), difference, 0)
 
 
 def videos_per_piece(frames: int) -> int:

@@ -4,69 +4,76 @@ It is told nothing but the pixels. The speed and the design are read from each v
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from baselines.trackers.lattice import COVERED, LIT, build_lattice
+from baselines.trackers.assumptions import REVERSIBLE, Assumptions, assumptions_for
+from baselines.trackers.lattice import BARRED, COVERED, LIT, build_lattice
 from baselines.trackers.packed import estimate_speed, pack
-from baselines.trackers.pixel_filter import Motion
 from baselines.trackers.pixels import Sighting, score_each
-from baselines.trackers.smoothing import follow
+from baselines.trackers.readable import ring_mask
+from baselines.trackers.smoothing import follow, weigh_links
 from pathtracker.stimuli.settings import SIZE
 
-ORIGINAL_EXTENT = 29  # The original design never lights a row or column from here on.
 LEAST_CHANCE = 1e-7
-RING = COVERED * np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
-
-
-class Assumptions(NamedTuple):
-    """How the tracker takes one design's dots to move and to be painted."""
-
-    name: str
-    kick_variance: float  # At speed 1.
-    kick_growth: float  # The power of the speed by which it grows.
-    hides_dots: bool
-    weights: tuple[float, ...]
-    """Of the terms from `evidence_in`. `python -m baselines.trackers.calibration` fits them."""
-
-    def motion(self, speed: float) -> Motion:
-        return Motion(1 - 0.015 * speed, self.kick_variance * speed**self.kick_growth, 0.06 * speed**2)
-
-
-ORIGINAL = Assumptions("original", 0.008, 2.5, True, (5.06, 1.25, 0.27, 0.07, -2.06))
-BALANCED = Assumptions("balanced", 0.005, 2.2, False, (6.77, 1.21, 1.07, 1.1, -6.39))
+WEIGHTS = {
+    "original": (5.06, 1.25, 0.27, 0.07, -2.06),
+    "balanced": (6.77, 1.21, 1.07, 1.1, -6.39),
+    "reversible": (0.77, 5.97),
+    "original with bars": (3.64, 0.82, 0.52, -0.05, -2.24),
+    "balanced with bars": (3.69, 0.88, 1.04, 0.81, -5.49),
+    "reversible with bars": (-0.46, 4.31),
+}
+"""Of the terms from `evidence_in`, by kind of video. `python -m baselines.trackers.calibration` fits them."""
 
 
 def score_videos(videos: np.ndarray) -> np.ndarray:
-    """Each video's probability that the target ends in the goal, where half of all videos are positive."""
+    """Each video's probability that a target ends in the goal, where half of all videos are positive."""
     return np.array(score_each(videos, _probability))
 
 
 def _probability(seen: Sighting) -> float:
-    assumed, evidence = evidence_in(seen)
-    return float(expit(np.dot(assumed.weights, evidence)))
+    kind, evidence = evidence_in(seen)
+    return float(expit(np.dot(WEIGHTS[kind], evidence)))
 
 
-def evidence_in(seen: Sighting) -> tuple[Assumptions, list[float]]:
-    """The design that a video seems to have, and the terms whose weighted sum is the log odds of "yes"."""
-    frames = len(seen.lit)
-    rows = pack(seen.lit)
+def evidence_in(seen: Sighting) -> tuple[str, list[float]]:
+    """The kind of video that this seems to be, and the terms whose weighted sum is the log odds of "yes"."""
+    rows, assumed = pack(seen.lit), assumptions_for(seen)
+    kind = f"{assumed.name} with bars" if seen.bars.any() else assumed.name
     dots = max(int(np.bitwise_count(rows).sum(axis=1).max()), 1)
-    assumed = BALANCED if rows[:, ORIGINAL_EXTENT:].any() or rows.max() >> ORIGINAL_EXTENT else ORIGINAL
-    speed = float(estimate_speed(rows))
+    speed = float(estimate_speed(rows, pack(seen.bars)))
 
-    markers = np.zeros((SIZE + 2, SIZE + 2), np.uint8)
-    if assumed.hides_dots:
-        for row, column in (seen.start, seen.goal):
-            markers[row : row + 3, column : column + 3] |= RING
-    shown = np.where(seen.lit, np.uint8(LIT), markers[1:-1, 1:-1]).reshape(frames, -1)
-    lattice = build_lattice(shown, dots + int(np.count_nonzero(markers)), assumed.motion(speed))
-    start, goal = (int(row * SIZE + column) for row, column in (seen.start, seen.goal))
-    there, elsewhere = follow(lattice, shown, start, goal)
+    hiding = _hiding_places(seen, assumed)
+    shown = np.where(seen.lit, np.uint8(LIT), hiding).reshape(len(rows), -1)
+    lattice = build_lattice(shown, dots + int(np.count_nonzero(hiding)), assumed.motion(speed))
+    shares = weigh_links(lattice, shown)
+    starts, goal = seen.starts @ (SIZE, 1), int(seen.goal @ (SIZE, 1))
+    ends = np.array([follow(lattice, shares, shown, int(start)) for start in starts])
+    there = ends[:, goal].sum()
+    elsewhere = np.delete(ends, goal, axis=1).sum(axis=1).prod()
 
-    # Extreme odds are tempered: they say more about the motion model's limits than about the video.
-    tracked = math.asinh(math.log((there + LEAST_CHANCE) / (elsewhere + LEAST_CHANCE)) / 4)
+    if assumed is REVERSIBLE:
+        # "No" is the same story backwards: the goal's first dot ends on a start marker.
+        from_goal = follow(lattice, shares, shown, goal)
+        back, not_back = from_goal[starts].sum(), np.delete(from_goal, starts).sum()
+        forwards, backwards = _tempered_odds(there, elsewhere), _tempered_odds(back, not_back)
+        return kind, [_tempered_odds(there, back), forwards - backwards]
     # The lattice does not know that the goal marks the target half of the time, so the dots' number matters.
-    return assumed, [tracked, math.log(dots), math.log(frames), math.log(speed), 1.0]
+    crowd = math.log(dots / len(starts))
+    return kind, [_tempered_odds(there, elsewhere), crowd, math.log(len(rows)), math.log(speed), 1.0]
+
+
+def _hiding_places(seen: Sighting, assumed: Assumptions) -> np.ndarray:
+    """(32, 32): what each pixel is while no dot shows in it."""
+    hiding = np.zeros((SIZE, SIZE), np.uint8)
+    if assumed.hides_dots:
+        hiding[ring_mask([*seen.starts, seen.goal])] = COVERED
+    hiding[seen.bars] = BARRED
+    return hiding
+
+
+def _tempered_odds(yes: float, no: float) -> float:
+    """Log odds, with extreme ones cut down: they say more about the motion model's limits than the video."""
+    return math.asinh(math.log((yes + LEAST_CHANCE) / (no + LEAST_CHANCE)) / 4)

@@ -22,19 +22,19 @@ from baselines.trackers.pixel_filter import (
     predict,
     start,
 )
+from baselines.trackers.readable import REACH
 from pathtracker.stimuli.settings import SIZE
 
-EMPTY, LIT, COVERED = range(3)
-"""What a pixel shows. A covered pixel is part of a marker, under which a dot may lie."""
+EMPTY, LIT, COVERED, BARRED = range(4)
+"""What a pixel shows. A dot may lie unseen where it is covered by a marker, or barred by an occluder."""
 
-MOST_HYPOTHESES = (0, 4, 2)  # In one pixel, by what it shows.
-FAINTEST_STEP = (np.inf, 1e-7, 1e-3)  # Expected dots below which a step is ignored, likewise.
+MOST_HYPOTHESES = (0, 4, 2, 2)  # In one pixel, by what it shows.
+FAINTEST_STEP = (np.inf, 1e-7, 1e-3, 1e-3)  # Expected dots below which a step is ignored, likewise.
 DISTINCT = 0.003  # Expected dots times squared distance at which a step earns a hypothesis of its own.
-FAINTEST_HIDDEN = 3e-3  # Expected dots below which a covered pixel is taken to be empty.
-HIDDEN_AT_FIRST = 0.02  # Expected dots under each covered pixel of the first frame.
+FAINTEST_HIDDEN = 3e-3  # Expected dots below which a covered or barred pixel is taken to be empty.
+HIDDEN_AT_FIRST = 0.02  # Expected dots under each covered or barred pixel of the first frame.
 HIDDEN_LEAK = 0.1  # Lets a hidden dot fade when no step suits it.
 BALANCING_ROUNDS = 2
-REACH = 3  # The longest step along an axis, in pixels.
 
 LINK = np.dtype([("source", np.int32), ("target", np.int32), ("likelihood", np.float64)])
 # A link in the making. `source` counts within the last frame, and `next` chains the steps into one pixel.
@@ -152,7 +152,7 @@ def _share_out(
     for _ in range(BALANCING_ROUNDS):
         for step in steps:
             origin = step["origin"]
-            leaving[origin] = HIDDEN_LEAK * held[origin] if shown_before[origin] == COVERED else 0
+            leaving[origin] = HIDDEN_LEAK * held[origin] if shown_before[origin] != LIT else 0
             arriving[step["pixel"]] = 0
         for step in steps:
             leaving[step["origin"]] += step["dots"]
@@ -177,7 +177,7 @@ def _group(steps: np.ndarray, outcomes: np.ndarray, last: int, kind: int) -> int
         if steps[k]["dots"] > steps[leader]["dots"]:
             leader = k
         k = steps[k]["next"]
-    if kind == COVERED and total < FAINTEST_HIDDEN:
+    if kind != LIT and total < FAINTEST_HIDDEN:
         return 0
     groups = 0
     while leader >= 0 and groups < MOST_HYPOTHESES[kind]:

@@ -6,7 +6,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from pathtracker.stimuli.reading import dot_mask, find_markers
+from baselines.trackers.readable import read_markers
+from pathtracker.stimuli.reading import dot_mask, find_bars
 from pathtracker.stimuli.settings import SIZE
 from pathtracker.support.errors import UserError
 from pathtracker.support.threads import map_ahead, usable_cores
@@ -20,18 +21,22 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Sighting:
-    """One video: where dots show, bool (T, 32, 32), and the markers' centres as (row, column)."""
+    """One video. The markers' centres are (row, column)."""
 
     lit: np.ndarray
-    start: np.ndarray
+    """Bool (T, 32, 32): where dots show, whatever their colours."""
+    starts: np.ndarray
+    """(targets, 2)."""
     goal: np.ndarray
+    bars: np.ndarray
+    """Bool (32, 32): the pixels under an occluder."""
 
 
 def sightings(videos: np.ndarray) -> list[Sighting]:
     lit = dot_mask(videos)
     if (most := np.bitwise_count(lit.view(np.uint64)).sum(axis=(2, 3)).max()) > MOST_DOTS:
         raise UserError(f"A frame has {most} green pixels; the trackers follow at most {MOST_DOTS} dots.")
-    return [Sighting(*parts) for parts in zip(lit, *find_markers(videos), strict=True)]
+    return [Sighting(*parts) for parts in zip(lit, *read_markers(videos), find_bars(videos), strict=True)]
 
 
 def score_each(videos: np.ndarray, score: Callable[[Sighting], Result]) -> list[Result]:

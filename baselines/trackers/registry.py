@@ -6,6 +6,8 @@ from importlib import import_module
 import numpy as np
 
 from baselines.observers.protocol import Observer, Shown
+from baselines.trackers.readable import refuse_unfollowable
+from pathtracker.formats.dataset import Dataset
 
 
 @dataclass
@@ -19,6 +21,9 @@ class Tracker(Observer):
 
     def __call__(self, videos: np.ndarray) -> np.ndarray:
         return import_module(f"{__package__}.{self.module}").score_videos(videos)
+
+    def check(self, dataset: Dataset) -> None:
+        refuse_unfollowable(dataset)
 
     def answer(self, shown: Shown) -> np.ndarray:
         return self(shown.videos)

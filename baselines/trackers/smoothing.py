@@ -8,7 +8,7 @@ proportional fitting). This is what makes the dots compete: a route that leaves 
 import numpy as np
 
 from baselines.compiling import compiled
-from baselines.trackers.lattice import LIT, Lattice
+from baselines.trackers.lattice import COVERED, LIT, Lattice
 
 PASSES = 8
 DOT_AT_FIRST = 0.01  # The weight of one more dot in a pixel of the first frame.
@@ -16,8 +16,8 @@ APPEARING = 1e-30  # The weight of a dot that appears or vanishes midway: the la
 
 
 @compiled
-def follow(lattice: Lattice, shown: np.ndarray, start: int, goal: int) -> tuple[float, float]:
-    """The chances that the dot from pixel `start` stays in view and ends in pixel `goal`, or elsewhere."""
+def weigh_links(lattice: Lattice, shown: np.ndarray) -> np.ndarray:
+    """For each link, the share of the dots at its source that take it."""
     pixels, first, links, first_link = lattice
     frames, count = len(shown), len(pixels)
     lit, past, future, boost = np.zeros((count,)), np.zeros((count,)), np.zeros((count,)), np.zeros((count,))
@@ -42,20 +42,29 @@ def follow(lattice: Lattice, shown: np.ndarray, start: int, goal: int) -> tuple[
                 future[source] += future[target] * boost[target] * links[k]["likelihood"] ** 2
             _boost(pixels, lit, past, future, boost, first[t], first[t + 1])
 
-    chance = np.zeros((count,))
+    shares = np.zeros((len(links),))
+    for k in range(len(links)):
+        source, target = links[k]["source"], links[k]["target"]
+        shares[k] = links[k]["likelihood"] ** 2 * boost[target] * future[target] / future[source]
+    return shares
+
+
+@compiled
+def follow(lattice: Lattice, shares: np.ndarray, shown: np.ndarray, start: int) -> np.ndarray:
+    """For each pixel, the chance that the dot from pixel `start` ends there and never goes under a marker."""
+    pixels, first, links, first_link = lattice
+    chance = np.zeros((len(pixels),))
     for i in range(first[1]):
         chance[i] = pixels[i] == start
-    for link in links:
-        source, target = link["source"], link["target"]
-        share = link["likelihood"] ** 2 * boost[target] * future[target] / future[source]
-        chance[target] += chance[source] * share * lit[target]
-    there = elsewhere = 0.0
-    for i in range(first[frames - 1], count):
-        if pixels[i] == goal:
-            there += chance[i]
-        else:
-            elsewhere += chance[i]
-    return there, elsewhere
+    for t in range(1, len(shown)):
+        for k in range(first_link[t], first_link[t + 1]):
+            source, target = links[k]["source"], links[k]["target"]
+            if shown[t, pixels[target]] != COVERED:
+                chance[target] += chance[source] * shares[k]
+    ends = np.zeros((shown.shape[1],))
+    for i in range(first[len(shown) - 1], len(pixels)):
+        ends[pixels[i]] += chance[i]
+    return ends
 
 
 @compiled

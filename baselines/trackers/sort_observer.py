@@ -9,7 +9,7 @@ BOX = 2.0  # Each lit pixel is the centre of a square this wide.
 
 
 def score_videos(videos: np.ndarray) -> np.ndarray:
-    """1 where one track is nearest the start in the first frame and the goal in the last, or else 0."""
+    """1 where one track is nearest a start in the first frame and the goal in the last, or else 0."""
     return np.array(score_each(videos, _answer))
 
 
@@ -25,4 +25,5 @@ def _answer(seen: Sighting) -> float:
         offsets = boxes[here, :2] + boxes[here, 2:] / 2 - marker[::-1]
         return ids[here][np.hypot(*offsets.T).argmin()] if len(offsets) else 0
 
-    return float(nearest(1, seen.start) == nearest(length, seen.goal) != 0)
+    in_goal = nearest(length, seen.goal)
+    return float(in_goal != 0 and in_goal in [nearest(1, start) for start in seen.starts])

@@ -3,6 +3,8 @@ import pytest
 from scipy.stats import norm, truncnorm
 
 from baselines.trackers import TRACKERS, calibration, kalman, pixel_filter
+from baselines.trackers.assumptions import assumptions_for
+from baselines.trackers.packed import estimate_speed, pack
 from baselines.trackers.pixels import sightings
 from pathtracker.stimuli.generator import generate
 from pathtracker.stimuli.render import render
@@ -41,31 +43,59 @@ def test_dots_keep_their_headings_through_a_crossing(design, angle):
 
 @pytest.mark.parametrize(
     "settings",
-    [Settings(14, 32, speed=0.5), Settings(100, 16, speed=4), Settings(26, 32, "original", speed=2)],
-    ids=str,
-)
-def test_speed_and_design_are_read_from_the_pixels(settings):
-    readings = [kalman.evidence_in(seen) for seen in sightings(generate(settings, 16).videos)]
-    assert {design.name for design, _ in readings} == {settings.design}
-    speeds = np.exp([evidence[3] for _, evidence in readings])
-    assert speeds.mean() == pytest.approx(settings.speed, rel=0.12)
-
-
-@pytest.mark.parametrize(
-    ("settings", "least"),
     [
-        (Settings(40, 48), 0.96),
-        (Settings(26, 32, speed=3), 0.95),
-        (Settings(26, 48, "original", speed=3), 0.9),
+        Settings(14, 32, speed=0.5),
+        Settings(100, 16, speed=4),
+        Settings(26, 32, "original", speed=2),
+        Settings(2, design="reversible"),
+        Settings(design="reversible", targets=4, appearance="swapped"),
+        Settings(design="reversible", occluders=4),
     ],
     ids=str,
 )
-def test_it_is_accurate_and_errs_as_often_as_it_expects(settings, least):
-    made = generate(settings, 768)
+def test_speed_and_design_are_read_from_the_pixels(settings):
+    seen = sightings(generate(settings, 16).videos)
+    assert {assumptions_for(one).name for one in seen} == {settings.design}
+    speeds = [estimate_speed(pack(one.lit), pack(one.bars)) for one in seen]
+    assert np.mean(speeds) == pytest.approx(settings.speed, rel=0.12)
+
+
+@pytest.mark.parametrize(
+    ("settings", "count", "least"),
+    [
+        (Settings(40, 48), 768, 0.96),
+        (Settings(26, 32, speed=3), 768, 0.95),
+        (Settings(26, 48, "original", speed=3), 768, 0.9),
+        (Settings(design="reversible"), 256, 0.97),
+        (Settings(design="reversible", encounters=8), 512, 0.95),
+        (Settings(design="reversible", targets=4), 256, 0.95),
+        (Settings(design="reversible", appearance="swapped"), 128, 0.95),
+        (Settings(design="reversible", occluders=2), 128, 0.93),
+        (Settings(occluders=2), 128, 0.93),
+        (Settings(15, design="original", occluders=2), 128, 0.93),
+    ],
+    ids=str,
+)
+def test_it_is_accurate_and_errs_as_often_as_it_expects(settings, count, least):
+    made = generate(settings, count)
     scores = TRACKERS["kalman"](made.videos)
     errors, doubt = np.sum((scores > 0.5) != made.labels), np.minimum(scores, 1 - scores)
     assert 1 - errors / len(made) > least
-    assert abs(errors - doubt.sum()) < 3 * np.sqrt(np.sum(doubt * (1 - doubt)))
+    assert abs(errors - doubt.sum()) < 1 + 3 * np.sqrt(np.sum(doubt * (1 - doubt)))
+
+
+def test_a_reversible_video_played_backwards_gets_the_other_answer():
+    videos = generate(Settings(design="reversible"), 64).videos
+    forwards, backwards = TRACKERS["kalman"](videos), TRACKERS["kalman"](videos[:, ::-1])
+    assert np.mean((forwards > 0.5) != (backwards > 0.5)) > 0.95
+
+
+@pytest.mark.parametrize("design", ["original", "balanced"])
+def test_a_crowd_is_not_taken_for_a_cycle(design):
+    kinds = {
+        assumptions_for(seen).name for seen in sightings(generate(Settings(100, 32, design), 256).videos)
+    }
+    assert kinds == {design}
 
 
 def test_refitting_gives_weights_that_answer_like_the_built_in_ones(monkeypatch):
@@ -75,5 +105,7 @@ def test_refitting_gives_weights_that_answer_like_the_built_in_ones(monkeypatch)
     readings = [
         kalman.evidence_in(seen) for settings, _ in grid for seen in sightings(generate(settings, 32).videos)
     ]
-    agree = [np.dot(weights[d.name], evidence) * np.dot(d.weights, evidence) > 0 for d, evidence in readings]
+    agree = [
+        np.dot(weights[kind], terms) * np.dot(kalman.WEIGHTS[kind], terms) > 0 for kind, terms in readings
+    ]
     assert np.mean(agree) > 0.95

@@ -3,6 +3,8 @@ import pytest
 
 from baselines.trackers import TRACKERS
 from pathtracker.stimuli.generator import generate
+from pathtracker.stimuli.render import render
+from pathtracker.stimuli.scenes import Scenes
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.errors import UserError
 
@@ -21,6 +23,24 @@ def test_accuracy_in_the_papers_conditions(distractors, frames, original_sort, c
     settings = Settings(distractors, frames, "original")
     assert accuracy("sort", settings) == pytest.approx(original_sort, abs=0.06)
     assert accuracy("kalman", settings) > ceiling
+
+
+@pytest.mark.parametrize(
+    "factor",
+    [{"targets": 3}, {"occluders": 2}, {"appearance": "distinct"}, {"appearance": "swapped"}],
+    ids=str,
+)
+def test_sort_reads_every_factor(factor):
+    assert accuracy("sort", Settings(6, design="reversible", **factor), 256) > 0.6
+
+
+@pytest.mark.parametrize("name", TRACKERS)
+@pytest.mark.parametrize("rows", [(5, 12, 19, 26), (26, 12, 5, 19), (19, 5, 26, 12)])
+def test_any_start_marker_counts(name, rows):
+    """Four dots go along their rows. All but the second have a start marker."""
+    tracks = np.array([[(row + 0.5, 4.5 + 0.3 * frame) for frame in range(32)] for row in rows], np.float32)
+    scenes = Scenes(np.stack([tracks, tracks]), np.array([1, 0], np.uint8), targets=3)
+    assert (TRACKERS[name](render(scenes)) > 0.5).tolist() == [True, False]
 
 
 @pytest.mark.parametrize(("name", "least"), [("sort", 16), ("kalman", 20)])
@@ -44,7 +64,8 @@ def test_a_score_depends_on_its_video_alone(name):
 @pytest.mark.parametrize("name", TRACKERS)
 def test_odd_videos_get_a_probability(name):
     rng = np.random.default_rng(0)
-    odd = np.repeat(generate(Settings(5, 12, "original"), 1).videos, 6, axis=0)
+    whole = generate(Settings(5, 12, "original"), 1).videos
+    odd = np.repeat(whole, 6, axis=0)
     odd[0] = 0
     odd[1, 4:7] = 0
     odd[2] = odd[2, rng.permutation(12)]
@@ -52,7 +73,8 @@ def test_odd_videos_get_a_probability(name):
     odd[4, :, :16, :16] = (0, 255, 0)
     odd[4, :, 16:] = odd[4, :, :, 16:] = 0
     odd[5] = odd[5, 0]
-    for videos in (odd, odd[:, :1]):
+    odd[:, [0, -1]] = whole[:, [0, -1]]
+    for videos in (odd, odd[:, [0, -1]]):
         scores = TRACKERS[name](videos)
         assert ((scores >= 0) & (scores <= 1)).all()
 
