@@ -1,6 +1,7 @@
-"""Measure the original design against the authors' generator, and the balanced one against its leak limit.
+"""Measure the original design against the authors' generator, and the other two against their leak limits.
 
-    python benchmarks/designs.py              both tables
+    python benchmarks/designs.py              all three tables
+    python benchmarks/designs.py --reversible only that design's
     python benchmarks/designs.py --extremes   also the corners of the allowed settings
 
 Everything is computed here from the dots' tracks; the generator's own counts and markers are not used.
@@ -14,7 +15,17 @@ from pathtracker.cli.common import print_table
 from pathtracker.stimuli.settings import Settings
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "oracles"))
-from design_statistics import AUTHORS, LEAK_SETTINGS, LENGTHS, VIDEOS, agrees, design_statistics, leaks
+from design_statistics import (
+    AUTHORS,
+    LEAK_SETTINGS,
+    LENGTHS,
+    TWO_DOT_LIMITS,
+    VIDEOS,
+    agrees,
+    design_statistics,
+    leaks,
+    two_dot_features,
+)
 
 LEAK_LIMIT = 52.0
 EXTREME_SETTINGS = [
@@ -30,7 +41,7 @@ EXTREME_SETTINGS = [
 
 
 def report_designs() -> bool:
-    print(f"The designs against the authors' generator: 15 distractors, {VIDEOS:,} videos")
+    print(f"\nThe designs against the authors' generator: 15 distractors, {VIDEOS:,} videos")
     rows = []
     for place, frames in enumerate(LENGTHS):
         original, balanced = (
@@ -56,11 +67,26 @@ def report_leaks(conditions: list[Settings]) -> bool:
     return all(max(found[settings].values()) <= LEAK_LIMIT for settings in conditions)
 
 
+def report_two_dots() -> bool:
+    print(f"Accuracy (%) on {VIDEOS:,} held-out videos, given the pixels of the two dots without error")
+    reversible, control = Settings(design="reversible"), Settings(speed=2)
+    found = {settings: leaks(settings, features=two_dot_features) for settings in (reversible, control)}
+    rows = [[one.condition, *(f"{value:.1f}" for value in row.values())] for one, row in found.items()]
+    print_table(["condition", *TWO_DOT_LIMITS], [*rows, ["limit for reversible", *TWO_DOT_LIMITS.values()]])
+    return all(found[reversible][name] <= limit for name, limit in TWO_DOT_LIMITS.items())
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--extremes", action="store_true")
+    parser.add_argument("--reversible", action="store_true")
     options = parser.parse_args()
-    passed = [report_designs(), report_leaks(LEAK_SETTINGS + (EXTREME_SETTINGS if options.extremes else []))]
+    passed = [report_two_dots()]
+    if not options.reversible:
+        passed += [
+            report_designs(),
+            report_leaks(LEAK_SETTINGS + (EXTREME_SETTINGS if options.extremes else [])),
+        ]
     sys.exit(0 if all(passed) else "A design misses its target; see above.")

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from baselines.mot.scenes import draw_scenes
 from baselines.shortcuts.dots import end_features, marker_features
+from baselines.shortcuts.glimpses import course, mean_step, pace_features, pairing, smoothed
 from baselines.trackers.packed import pack
-from pathtracker.stimuli.generator import BLOCK
+from pathtracker.stimuli.generator import BLOCK, draw_scenes
 from pathtracker.stimuli.settings import SIZE, Settings
 
 VIDEOS = 20_000
@@ -25,6 +25,8 @@ AUTHORS = {
 }
 LENGTHS = (32, 64, 128)
 LEAK_SETTINGS = [Settings(distractors, frames) for distractors in (1, 25) for frames in (32, 128)]
+TWO_DOT_LIMITS = {"glimpses": 57.0, "pace": 52.0}
+"""The most that the reversible design may give away to `two_dot_features`, in percent."""
 
 Columns = dict[str, np.ndarray]
 
@@ -77,6 +79,19 @@ def leak_features(tracks: np.ndarray, labels: np.ndarray) -> Columns:
         "markers, first and last frames": end_features(start, goal, *pack(frames)),
         "last 8 positions into the goal": _path_features(to_goal[:, -8:]),
         "first 8 positions of the target": _path_features(tracks[:, 0, :8]),
+    }
+
+
+def two_dot_features(tracks: np.ndarray, labels: np.ndarray) -> Columns:
+    """The true pixels of the dot that leaves the start and the one that reaches the goal, near the ends."""
+    both = np.floor(np.stack([tracks[:, 0], _to_goal(tracks, labels)[:, ::-1]], axis=1))
+    glimpses, markers = both[:, :, :8], both[:, :, 0]
+    leaving, arriving = smoothed(glimpses).swapaxes(0, 1)
+    described = [*pairing(leaving, arriving), *course(leaving), *course(arriving)]
+    moves = (glimpses - markers[:, :, None]).reshape(len(tracks), -1)
+    return {
+        "glimpses": np.column_stack([marker_features(*markers.swapaxes(0, 1)), *described, moves]),
+        "pace": pace_features(mean_step(smoothed(both[:, :, :17]))),
     }
 
 
@@ -134,10 +149,15 @@ def agrees(name: str, ours: float, theirs: float) -> bool:
     return abs(ours - theirs) <= (2 if name.startswith("accuracy") else 0.05 * theirs)
 
 
-def leaks(settings: Settings, fitted: int = VIDEOS, held_out: int = VIDEOS) -> dict[str, float]:
+def leaks(
+    settings: Settings,
+    fitted: int = VIDEOS,
+    held_out: int = VIDEOS,
+    features: Callable[[np.ndarray, np.ndarray], Columns] = leak_features,
+) -> dict[str, float]:
     """Each classifier's held-out accuracy, in percent."""
     train, test = (
-        collect(leak_features, settings, fitted, "train"),
-        collect(leak_features, settings, held_out, "test"),
+        collect(features, settings, fitted, "train"),
+        collect(features, settings, held_out, "test"),
     )
     return {name: boosted_accuracy(train, test, name) for name in train if name != "label"}

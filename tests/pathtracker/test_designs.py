@@ -1,11 +1,11 @@
-"""The statistical promises of the two designs, measured from the tracks alone."""
+"""The statistical promises of the designs, measured from the tracks alone."""
 
 import design_statistics as designs
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from baselines.mot.scenes import draw_scenes
+from pathtracker.stimuli.generator import draw_scenes
 from pathtracker.stimuli.settings import Settings
 
 
@@ -43,6 +43,16 @@ def test_balanced_does_not_leak(settings):
     accuracies = designs.leaks(settings, fitted=10_000, held_out=20_000)
     assert len(accuracies) == 3
     assert max(accuracies.values()) <= 52, accuracies
+
+
+def test_reversible_gives_little_away_to_two_dots_known_without_error():
+    found = designs.leaks(Settings(design="reversible"), 8000, 12_000, designs.two_dot_features)
+    assert all(found[name] <= limit for name, limit in designs.TWO_DOT_LIMITS.items()), found
+
+
+def test_the_same_two_dots_give_the_balanced_design_away():
+    found = designs.leaks(Settings(speed=2), 3000, 2000, designs.two_dot_features)
+    assert found["glimpses"] > 70 and found["pace"] > 67
 
 
 def test_the_end_frames_classifier_finds_the_original_leak():
