@@ -1,5 +1,6 @@
 from .exchange import export_videos as export_videos
 from .exchange import import_videos as import_videos
+from .exchange.selection import select_videos as select_videos
 from .exchange.tracks import from_tracks as from_tracks
 from .formats.dataset import Dataset as Dataset
 from .formats.dataset import open_dataset as open_dataset

@@ -27,6 +27,7 @@ COMMANDS = {
     "audit": "audit",
     "import": "import_",
     "export": "export",
+    "select": "select",
     "models": "models",
     "train": "train",
     "evaluate": "evaluate",

@@ -14,6 +14,8 @@ import xxhash
 from isal import isal_zlib
 from numpy.typing import NDArray
 
+from dataclasses import fields
+from pathtracker.stimuli.generator import Videos
 from pathtracker.stimuli.render import Pixels, video_id
 from pathtracker.stimuli.scenes import Scenes
 from pathtracker.stimuli.settings import FACTORS, SIZE, Settings, condition_name
@@ -161,6 +163,11 @@ class Dataset:
                 pixels = isal_zlib.decompress(chunk, bufsize=self.frames * SIZE * SIZE * 3)
                 return np.frombuffer(pixels, np.uint8).reshape(self.frames, SIZE, SIZE, 3)
         return np.asarray(stored[row])
+
+    def with_columns(self, rows: NDArray[np.integer]) -> Videos:
+        """The videos in these rows, which must rise, with all that the file stores about each."""
+        stored = [field.name for field in fields(Videos) if field.name in self._file and field.name not in ("videos", "ids")]
+        return Videos(self.read(rows), ids=self.ids[rows], **{name: self._file[name][rows] for name in stored})
 
     def batches(self, size: int) -> Iterator[Pixels]:
         """All the videos in order, `size` at a time."""
