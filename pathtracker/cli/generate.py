@@ -1,15 +1,14 @@
 """`pathtracker generate`"""
 
 import signal
-from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from pathtracker.cli.common import Overwrite, progress, suggest
+from pathtracker.cli.common import Appearance, Encounters, Occluders, Overwrite, Targets, progress, suggest
 from pathtracker.stimuli.designs import design_names
-from pathtracker.stimuli.settings import PAPER_CONDITIONS, Settings
+from pathtracker.stimuli.settings import PAPER_CONDITIONS, Settings, combinations
 from pathtracker.support.checks import only_given
 from pathtracker.support.errors import UserError
 
@@ -27,9 +26,15 @@ def command(
     frames: Annotated[list[int] | None, _option("Length of a video, 8–512.", Settings.frames)] = None,
     design: Annotated[
         list[str] | None,
-        _option(f"{' or '.join(design_names())}. The paper's, original, leaks its label.", Settings.design),
+        _option(f"{', '.join(design_names())}. Only reversible needs tracking.", Settings.design),
     ] = None,
-    speed: Annotated[list[float] | None, _option("A multiple of 0.3 pixels per frame, 0.5–4.", 1)] = None,
+    speed: Annotated[
+        list[float] | None, _option("A multiple of 0.3 pixels per frame, 0.5–4.", "1; reversible 2")
+    ] = None,
+    encounters: Encounters = None,
+    targets: Targets = None,
+    occluders: Occluders = None,
+    appearance: Appearance = None,
     seed: Annotated[list[int] | None, _option("The same settings and seed give the same videos.", 0)] = None,
     train: Annotated[int, typer.Option(help="Training videos.")] = 20_000,
     val: Annotated[int, typer.Option(help="Validation videos.")] = 2_000,
@@ -42,6 +47,7 @@ def command(
     from pathtracker.formats.splits import check_folder, split_sizes
 
     given = only_given(distractors=distractors, frames=frames, design=design, speed=speed, seed=seed)
+    given |= only_given(encounters=encounters, targets=targets, occluders=occluders, appearance=appearance)
     conditions, counts = _conditions(given, preset), split_sizes(train, val, test)
     if out and len(conditions) == 1:
         folders = {out: conditions[0]}
@@ -62,18 +68,13 @@ def command(
 
 
 def _conditions(given: dict[str, list[Any]], preset: str | None) -> list[Settings]:
-    """Every combination of the values given."""
-    fixed: list[dict[str, Any]] = [{}]
-    if preset is not None:
-        if preset.lower() != "paper":
-            raise UserError(f"There is no preset {preset!r}; the only one is paper.")
-        fixed = [
-            {"distractors": dots, "frames": frames, "design": "original"} for dots, frames in PAPER_CONDITIONS
-        ]
-        if both := [name for name in given if name in fixed[0]]:
-            raise UserError(f"--preset paper sets --{both[0]} itself; leave one of the two out.")
-    chosen = [dict(zip(given, values, strict=True)) for values in product(*given.values())]
-    return list(dict.fromkeys(Settings(**one, **other) for one, other in product(chosen, fixed)))
+    if preset is None:
+        return combinations(given)
+    if preset.lower() != "paper":
+        raise UserError(f"There is no preset {preset!r}; the only one is paper.")
+    if both := [name for name in given if name in PAPER_CONDITIONS]:
+        raise UserError(f"--preset paper sets --{both[0]} itself; leave one of the two out.")
+    return combinations(given | PAPER_CONDITIONS)
 
 
 def _write(folder: Path, settings: Settings, counts: dict[str, int], overwrite: bool) -> None:

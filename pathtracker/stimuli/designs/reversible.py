@@ -1,0 +1,154 @@
+"""The reversible design: played backwards, a video is one of the same kind with the opposite label.
+
+Three dots trade three places in a cycle. The start marker is on one place, and the goal on the next ("yes")
+or on the one before ("no"). The label only decides which way time runs, so an observer that ignores the
+order of the frames is at chance.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pathtracker.stimuli.cycles import draw_cycles, played_backwards
+from pathtracker.stimuli.designs import Design
+from pathtracker.stimuli.encounters import choose_exactly, count_encounters, walk_past
+from pathtracker.stimuli.field import anywhere, keep_clear, walk_in_field
+from pathtracker.stimuli.motion import uniform
+from pathtracker.stimuli.points import Floats, in_pieces, pick, reverse_where
+from pathtracker.stimuli.settings import Settings
+from pathtracker.support.errors import UserError
+
+FEWEST_FRAMES = 32
+SHORTEST, LONGEST_WITH_ENCOUNTERS = 64, 256
+"""Limits of frames × speed."""
+
+_MAX_ROUNDS = 200
+_MAX_POSITIONS = 1 << 20  # Wanted at once, to bound memory. Several times as many are walked.
+
+
+def check(settings: Settings) -> None:
+    length = settings.frames * settings.speed
+    given = f"not {settings.frames} × {settings.speed:g}"
+    if settings.frames < FEWEST_FRAMES or length < SHORTEST:
+        raise UserError(
+            f"The reversible design needs {FEWEST_FRAMES} frames or more, and frames × speed of at least "
+            f"{SHORTEST}, {given}: on a shorter path a dot cannot loop back."
+        )
+    if settings.encounters is None:
+        return
+    if length > LONGEST_WITH_ENCOUNTERS:
+        raise UserError(
+            f"A fixed number of encounters needs frames × speed of at most {LONGEST_WITH_ENCOUNTERS}, "
+            f"{given}: on longer paths too few dots keep clear of the target."
+        )
+    if settings.encounters < settings.targets - 1:
+        raise UserError(
+            f"With {settings.targets} targets there must be {settings.targets - 1} encounters or more, not "
+            f"{settings.encounters}: the other cycles' dots pass the target too often."
+        )
+    needed = 2 * settings.targets + math.ceil(1.5 * settings.encounters)
+    if settings.distractors < needed:
+        raise UserError(
+            f"{settings.encounters} encounters need {needed} distractors or more, not "
+            f"{settings.distractors}: the video played backwards needs its own."
+        )
+
+
+def draw_tracks(rng: np.random.Generator, settings: Settings, labels: NDArray[np.uint8]) -> Floats:
+    """Tracks (videos, dots, frames, 2): the target, the foil, any further targets, then the other dots."""
+    tracks = np.empty((len(labels), settings.targets + settings.distractors, settings.frames, 2), np.float32)
+    most_attempts = _MAX_POSITIONS // (3 * settings.targets * settings.frames)
+    done, tried, kept = 0, 20 + settings.targets, 20  # A first guess at how many attempts work.
+    for _ in range(_MAX_ROUNDS):
+        attempts = min((len(labels) - done + 6) * tried // kept, most_attempts)
+        tried += attempts
+        for cycles, others, goal_is_next in _draw_scenes(rng, settings, attempts):
+            count = min(len(cycles), len(labels) - done)
+            backwards = goal_is_next[:count] != labels[done : done + count].astype(bool)
+            _arrange(cycles[:count], others[:count], backwards, out=tracks[done : done + count])
+            done, kept = done + count, kept + count
+            if done == len(labels):
+                return tracks
+    raise RuntimeError(f"Could not place the dots for {settings}.")
+
+
+def _arrange(cycles: Floats, others: Floats, backwards: NDArray[np.bool_], out: Floats) -> None:
+    """Put the dots in the order of the tracks, with the scenes that are marked played backwards."""
+    targets = cycles.shape[1]
+    cycles[backwards] = played_backwards(cycles[backwards])
+    reverse_where(backwards, others)
+    out[:, :2] = cycles[:, 0, :2]
+    out[:, 2 : targets + 1] = cycles[:, 1:, 0]
+    out[:, targets + 1 : 2 * targets] = cycles[:, 1:, 1]
+    out[:, 2 * targets : 3 * targets] = cycles[:, :, 2]
+    out[:, 3 * targets :] = others
+
+
+def _draw_scenes(
+    rng: np.random.Generator, settings: Settings, attempts: int
+) -> Iterator[tuple[Floats, Floats, NDArray[np.bool_]]]:
+    """The attempts that worked, some at a time: their cycles, their other dots, and their goal's side."""
+    cycles, goal_is_next = draw_cycles(rng, settings, attempts)
+    if settings.encounters is not None:
+        few_enough = np.all(_encounters_in_cycles(cycles) <= settings.encounters, axis=1)
+        cycles, goal_is_next = cycles[few_enough], goal_is_next[few_enough]
+    for piece in in_pieces(len(cycles), settings.distractors * settings.frames, 2 * _MAX_POSITIONS):
+        others, complete = _draw_others(rng, settings, cycles[piece])
+        yield cycles[piece][complete], others, goal_is_next[piece][complete]
+
+
+def _encounters_in_cycles(cycles: Floats) -> NDArray[np.int32]:
+    """(n, 2): those that the target has with the cycles' distractors, forwards and backwards."""
+    count, targets, _, frames, _ = cycles.shape
+    dots = cycles.reshape(count, 3 * targets, frames, 2)
+    totals = []
+    for role in (0, 2):  # The targets forwards, and backwards. A count is the same in both directions.
+        counts = count_encounters(dots[:, role], dots)
+        counts[:, role::3] = 0
+        totals.append(counts.sum(axis=1, dtype=np.int32))
+    return np.stack(totals, axis=1)
+
+
+def _draw_others(
+    rng: np.random.Generator, settings: Settings, cycles: Floats
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """The dots outside the cycles, for the scenes that got enough of them, and which scenes those are."""
+    needed = settings.distractors - 2 * settings.targets
+    if not needed:  # Then `encounters` is None or 0, which the cycles already keep to.
+        return np.empty((len(cycles), 0, settings.frames, 2), np.float32), np.ones(len(cycles), bool)
+
+    spare = 3 + needed * settings.targets // 9
+    if settings.encounters is not None:  # The longer the paths, the fewer keep clear of the target.
+        spare += math.ceil(needed * settings.frames * settings.speed / LONGEST_WITH_ENCOUNTERS)
+    paths = pick(walk_in_field(rng, settings, anywhere(rng, len(cycles), needed + spare), pace_spread=0), ...)
+    usable = np.ones(paths.shape[:2], bool)
+    reverse_where(uniform(rng, *usable.shape) < 0.5, paths)  # Each dot gets a direction of its own.
+    both_targets = cycles[:, 0, ::2]  # Forwards, and backwards.
+    if settings.encounters:
+        to_meet = np.tile(both_targets, (1, settings.encounters + 3, 1, 1))
+        passing, smooth = walk_past(rng, settings, to_meet)
+        paths, usable = np.concatenate([passing, paths], axis=1), np.hstack([smooth, usable])
+    places = cycles[:, :, :, 0].reshape(len(cycles), 3 * settings.targets, 2)
+    for frame in (0, -1):
+        usable &= keep_clear(pick(paths, ..., frame), places)
+
+    if settings.encounters is None:
+        chosen = usable & (usable.cumsum(axis=1) <= needed)
+    else:
+        counts = np.stack([count_encounters(both_targets[:, side], paths) for side in (0, 1)], axis=2)
+        chosen = choose_exactly(counts, usable, settings.encounters - _encounters_in_cycles(cycles), needed)
+    complete = chosen.sum(axis=1) == needed
+    chosen[~complete] = False
+    return paths[chosen].reshape(-1, needed, settings.frames, 2), complete
+
+
+DESIGN = Design(
+    draw_tracks,
+    check,
+    options=("encounters", "targets"),
+    default_speed=2,
+    fewest_distractors=2,
+    short_videos_from="balanced",
+)
