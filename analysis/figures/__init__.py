@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from analysis.figures.accuracy import accuracy_figure
 from analysis.figures.agreement import agreement_figure
-from analysis.figures.crossings import crossings_figure
+from analysis.figures.crossings import crossings_figure, encounters_figure
 from analysis.figures.matrix import matrix_figure
 from analysis.figures.scatter import scatter_figure
 from analysis.figures.style import save_figure
@@ -22,12 +22,14 @@ FIGURES: dict[str, Callable[[Results, bool], Figure | None]] = {
     "agreement": agreement_figure,
     "consistency": matrix_figure,
     "crossings": crossings_figure,
+    "encounters": encounters_figure,
 }
 __all__ = [
     "FIGURES",
     "accuracy_figure",
     "agreement_figure",
     "crossings_figure",
+    "encounters_figure",
     "matrix_figure",
     "save_figure",
     "scatter_figure",

@@ -6,7 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.stats.effects import ABOVE_CHANCE, CROSSINGS, DISTRACTORS, LENGTH, SPEED
+from analysis.stats.effects import (
+    ABOVE_CHANCE,
+    APPEARANCE,
+    CROSSINGS,
+    DISTRACTORS,
+    ENCOUNTERS,
+    LENGTH,
+    OCCLUDERS,
+    SPEED,
+    TARGETS,
+)
 from analysis.stats.results import Results
 from analysis.stats.versus import ABOVE, BELOW, INSIDE
 from analysis.trials.conditions import ALL
@@ -20,6 +30,10 @@ _EFFECTS = {
     LENGTH: ("in the longer videos", "with the length of the videos"),
     SPEED: ("in the faster videos", "with speed"),
     CROSSINGS: ("per crossing", "with crossings"),
+    ENCOUNTERS: ("per encounter", "with encounters"),
+    TARGETS: ("with more targets", "with the number of targets"),
+    OCCLUDERS: ("with more occluders", "with the number of occluders"),
+    APPEARANCE: ("with the more telling colours", "with the dots' colours"),
 }
 MOST_LISTED = 3  # With more models than this, only the most and the least accurate are named.
 

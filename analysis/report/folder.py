@@ -13,7 +13,16 @@ from pathtracker.support.staging import staged
 
 REPORT = "report.html"
 TITLE = "PathTracker analysis"  # Of the page, and in the metadata of its figures.
-TABLES = ("accuracy", "agreement", "tests", "comparisons", "crossings", "consistency", "left_out")
+TABLES = (
+    "accuracy",
+    "agreement",
+    "tests",
+    "comparisons",
+    "crossings",
+    "encounters",
+    "consistency",
+    "left_out",
+)
 FIGURE_KINDS = ("png", "pdf")
 OUTPUTS = (
     REPORT,
@@ -26,7 +35,7 @@ _HEADERS: dict[str, set[tuple[str, ...]]] = {
     "agreement": {agreement.COLUMNS},
     "tests": {effects.COLUMNS},
     "comparisons": {comparisons.COLUMNS},
-    "crossings": {accuracy.CROSSINGS_COLUMNS},
+    **{name: {columns} for name, columns in accuracy.BY_COUNT_COLUMNS.items()},
     "left_out": {("observer", "kind", "reason", "trials", "observer_removed")},
 }
 

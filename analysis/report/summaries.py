@@ -5,7 +5,17 @@ from typing import Any
 import pandas as pd
 
 from analysis.report.agreement_findings import TIE
-from analysis.stats.effects import ABOVE_CHANCE, CROSSINGS, DISTRACTORS, LENGTH, SPEED
+from analysis.stats.effects import (
+    ABOVE_CHANCE,
+    APPEARANCE,
+    CROSSINGS,
+    DISTRACTORS,
+    ENCOUNTERS,
+    LENGTH,
+    OCCLUDERS,
+    SPEED,
+    TARGETS,
+)
 from analysis.stats.measure import KAPPA, METRICS, PEARSON, SPEARMAN, TITLES, WITHIN
 from analysis.stats.results import Results
 from analysis.trials.conditions import ALL
@@ -20,6 +30,10 @@ _TESTS = {
     LENGTH: "Longer videos",
     SPEED: "Faster videos",
     CROSSINGS: "Per crossing",
+    ENCOUNTERS: "Per encounter",
+    TARGETS: "More targets",
+    OCCLUDERS: "More occluders",
+    APPEARANCE: "More telling colours",
 }
 
 

@@ -15,8 +15,8 @@ COLUMNS = (
     *("median_rt_ms", "missing", "level", "observers", "versus_interval", "reference", "model", "recipe"),
     *("note", *SHARED_COLUMNS),
 )
-CROSSINGS_COLUMNS = ("observer", "kind", "crossings", "n", "accuracy", "low", "high")
-MOST_CROSSINGS = 4  # More are rare, and share the last bin.
+LAST_BIN = {"crossings": 4, "encounters": 8}  # More are rare, and share it.
+BY_COUNT_COLUMNS = {name: ("observer", "kind", name, "n", "accuracy", "low", "high") for name in LAST_BIN}
 
 
 def signal_detection(
@@ -88,10 +88,11 @@ def _summary(group: Group, condition: str, rows: pd.DataFrame, members: pd.DataF
     return row | {"missing": members["missing"].sum(), "observers": rows["unit"].nunique()}
 
 
-def crossings_table(trials: pd.DataFrame, groups: list[Group]) -> pd.DataFrame:
-    """Accuracy of each group by the number of crossings, over all conditions. The last bin is "or more"."""
+def by_count_table(trials: pd.DataFrame, groups: list[Group], column: str) -> pd.DataFrame:
+    """Accuracy of each group by crossings or encounters, over all conditions. The last bin is "or more"."""
     found = []
-    for group, rows in split_by_group(trials[["observer", "stimulus", "correct", "crossings"]], groups):
-        for count, part in rows.groupby(rows["crossings"].clip(upper=MOST_CROSSINGS)):
-            found.append((group.name, group.kind, count, len(part), *group_accuracy(part)))
-    return pd.DataFrame(found, columns=CROSSINGS_COLUMNS).astype({"crossings": int})
+    if trials[column].notna().any():
+        for group, rows in split_by_group(trials[["observer", "stimulus", "correct", column]], groups):
+            for count, part in rows.groupby(rows[column].clip(upper=LAST_BIN[column])):
+                found.append((group.name, group.kind, count, len(part), *group_accuracy(part)))
+    return pd.DataFrame(found, columns=BY_COUNT_COLUMNS[column]).astype({column: int})

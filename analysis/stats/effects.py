@@ -1,4 +1,4 @@
-"""The paper's tests: above chance, the trend over distractors, video length, speed, and crossings."""
+"""The paper's tests: above chance, and what distractors, length, speed, crossings and the factors change."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -10,7 +10,7 @@ from statsmodels.stats.proportion import binom_test
 
 from analysis.stats.regression import centred, clustered_fit, distinct, mean_over_units
 from analysis.stats.uncertainty import Spread
-from analysis.trials.conditions import ALL, Condition
+from analysis.trials.conditions import ALL, ARRANGED, PLAIN, Condition, arranged_encounters
 from analysis.trials.observers import Group, split_by_group
 from pathtracker.support.intervals import wilson
 
@@ -20,19 +20,30 @@ COLUMNS = (
 )
 ABOVE_CHANCE = "above_chance"
 DISTRACTORS, LENGTH, SPEED, CROSSINGS = "distractors", "length", "speed", "crossings"
+ENCOUNTERS, TARGETS, OCCLUDERS, APPEARANCE = "encounters", "targets", "occluders", "appearance"
+# By how much colour helps, so that each kind is compared with the plain one.
+_BY_HELP = ("swapped", "same", "distinct")
 # What a test holds fixed, unless it is the setting under test, and how its scope says so.
 _FIXED = {
     "design": "{} design",
     "speed": "speed {:g}",
     "frames": "{:g} frames",
     "frame_rate": "{:g} frames a second",
+    "arranged": "{:g} encounters",
+    "targets": "{:g} targets",
+    "occluders": "{:g} occluders",
+    "appearance": "{} colours",
 }
+_USUAL = {"speed": 1, **PLAIN}
 # The tests that compare neighbouring levels of a setting: its column, and the two levels in words.
 _STEPS = {
     LENGTH: ("frames", "{:g} against {:g} frames"),
     SPEED: ("speed", "speed {:g} against {:g}"),
+    TARGETS: ("targets", "{:g} against {:g} targets"),
+    OCCLUDERS: ("occluders", "{:g} against {:g} occluders"),
+    APPEARANCE: ("appearance", "{} against {} colours"),
 }
-_USED = ["observer", "stimulus", "condition", "label", "correct", "distractors", "crossings", *_FIXED]
+_USED = ["observer", "stimulus", "condition", "label", "correct", "distractors", "crossings", "encounters"]
 
 Row = dict[str, Any]
 
@@ -42,14 +53,21 @@ def effects_table(
 ) -> pd.DataFrame:
     """Every test for every group. Estimates are changes in the share correct."""
     found = []
-    for group, rows in split_by_group(trials[_USED], groups):
+    arranged = trials["condition"].map(arranged_encounters).astype(float)
+    trials = trials.assign(arranged=arranged)[[*_USED, *_FIXED]]
+    # Most studies vary no factor, and need not be told so for each.
+    factors = [name for name in (TARGETS, OCCLUDERS, APPEARANCE) if trials[name].nunique() > 1]
+    for group, rows in split_by_group(trials, groups):
         tests = [
             *_above_chance(rows, conditions, chance),
             *_distractors(rows),
             *_steps(rows, LENGTH, "needs two video lengths at one number of distractors"),
             *_steps(rows, SPEED, "needs two speeds at one video length and number of distractors"),
             _crossings(rows),
+            *_encounters(rows),
         ]
+        for name in factors:
+            tests += _steps(rows, name, f"needs two levels of {name} with all other settings alike")
         found += [{"observer": group.name, "kind": group.kind, "note": ""} | test for test in tests]
     table = pd.DataFrame(found).reindex(columns=COLUMNS)
     table["p_holm"] = table.groupby(["observer", "test"])["p"].transform(holm)
@@ -128,9 +146,10 @@ def _families(rows: pd.DataFrame, varied: str) -> Iterator[tuple[list[str], pd.D
     if rows[varied].nunique() < 2:
         return
     fixed = [setting for setting in _FIXED if setting != varied]
-    # The usual speed, and a frame rate that all trials share, go without saying.
-    if "speed" in fixed:
-        rows = rows.assign(speed=rows["speed"].mask(rows["speed"] == 1))
+    # Usual values, and a frame rate that all trials share, go without saying.
+    for setting, usual in _USUAL.items():
+        if setting != varied:
+            rows = rows.assign(**{setting: rows[setting].mask(rows[setting] == usual)})
     if rows["frame_rate"].nunique(dropna=False) == 1:
         fixed.remove("frame_rate")
     for values, part in rows.groupby(fixed, observed=True, dropna=False):
@@ -154,7 +173,8 @@ def _steps(rows: pd.DataFrame, test: str, needs: str) -> list[Row]:
     found = []
     for words, part in _families(rows, setting):
         level, dots = part[setting].to_numpy(), part["distractors"].fillna(-1).to_numpy()
-        for lower, higher in pairwise(np.unique(level)):
+        levels = sorted(part[setting].unique(), key=_BY_HELP.index if test == APPEARANCE else None)
+        for lower, higher in pairwise(levels):
             common = np.intersect1d(dots[level == lower], dots[level == higher])
             used = np.isin(level, (lower, higher)) & np.isin(dots, common)
             if used.any():
@@ -169,3 +189,12 @@ def _crossings(rows: pd.DataFrame) -> Row:
         return _undefined(CROSSINGS, "the tables hold no crossings")
     slope = _slope(rows, rows["crossings"].to_numpy(), rows["condition"].cat.codes.to_numpy())
     return {"test": CROSSINGS, "scope": ALL} | slope
+
+
+def _encounters(rows: pd.DataFrame) -> Iterator[Row]:
+    """Within conditions, where those that differ only in the number of encounters count as one."""
+    rows = rows.dropna(subset="encounters")
+    if len(rows):
+        families = pd.factorize(rows["condition"].cat.categories.str.replace(ARRANGED, "", regex=True))[0]
+        slope = _slope(rows, rows["encounters"].to_numpy(), families[rows["condition"].cat.codes])
+        yield {"test": ENCOUNTERS, "scope": ALL} | slope

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from analysis.stats.accuracy import accuracy_table, crossings_table
+from analysis.stats.accuracy import accuracy_table, by_count_table
 from analysis.stats.agreement import FEWEST_RESAMPLES, agreement_table, measure_agreement
 from analysis.stats.comparisons import MOST_COMPARED, comparisons_table
 from analysis.stats.consistency import MOST_PER_KIND, consistency_matrix
@@ -38,6 +38,7 @@ class Results:
     tests: pd.DataFrame
     comparisons: pd.DataFrame
     crossings: pd.DataFrame
+    encounters: pd.DataFrame
     consistency: pd.DataFrame
     left_out: pd.DataFrame
     trials: pd.DataFrame
@@ -141,7 +142,8 @@ def analyze(
         agreement=agreement_table(agreement, groups),
         tests=effects_table(trials, groups, conditions, chance),
         comparisons=comparisons_table(agreement, groups),
-        crossings=crossings_table(trials, groups),
+        crossings=by_count_table(trials, groups, "crossings"),
+        encounters=by_count_table(trials, groups, "encounters"),
         consistency=consistency_matrix(trials, groups),
         left_out=cleaned.left_out,
         trials=trials,

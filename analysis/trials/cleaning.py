@@ -10,8 +10,8 @@ from analysis.trials.joining import TEXT, fill_from_other_rows, join_tables, ref
 from analysis.trials.repeats import repeated_rows
 from analysis.trials.seeds import run_notes
 from analysis.trials.separating import separate_conditions
-from pathtracker.formats.cells import MISSING, as_binary, as_name, truth
-from pathtracker.formats.phases import other_phases
+from pathtracker.formats.cells import MISSING, as_binary, as_name
+from pathtracker.formats.phases import exclusion_reason, other_phases
 from pathtracker.formats.tables import column_name, map_distinct
 from pathtracker.support.errors import UserError
 from pathtracker.support.wording import counted, listed
@@ -70,7 +70,7 @@ def clean(tables: Sequence[pd.DataFrame], exclusions: Exclusions | None = None) 
         reason[now] = why if isinstance(why, str) else why.to_numpy()[now]
         kept &= ~now
     left_out = pd.concat([not_tests, _count_rows(trials[~kept], reason[~kept])], ignore_index=True)
-    marked = "excluded" in trials and (map_distinct(trials["excluded"], _exclusion_reason) == reason).any()
+    marked = "excluded" in trials and (map_distinct(trials["excluded"], exclusion_reason) == reason).any()
     notes = ["--keep-excluded keeps the rows that a study or table marks as excluded."] if marked else []
     if not kept.any():
         raise UserError(
@@ -109,7 +109,7 @@ def _rules(
             )
     yield trials["observer"].isin(by_name), "excluded by name"
     if "excluded" in trials and not exclusions.keep_excluded:
-        why = map_distinct(trials["excluded"], _exclusion_reason)
+        why = map_distinct(trials["excluded"], exclusion_reason)
         yield why.notna(), why
     yield repeated_rows(trials, kept, exclusions.first_of_repeats), REPEATED
     yield trials["correct"].isna(), NO_RESPONSE
@@ -129,13 +129,6 @@ def _rules(
             person & (accuracy < exclusions.min_accuracy),
             f"accuracy below {exclusions.min_accuracy * 100:g}%",
         )
-
-
-def _exclusion_reason(value: object) -> str | None:
-    marked = truth(value)
-    if marked == 1:
-        return "marked as excluded"
-    return str(value) if np.isinf(marked) else None
 
 
 def _rules_in_words(trials: pd.DataFrame, exclusions: Exclusions) -> list[str]:

@@ -10,7 +10,11 @@ from analysis.trials.published import DISTRACTORS_AS_PRINTED, Published, publish
 from pathtracker.support.wording import counted
 
 ALL = "all"
-SETTINGS = ("design", "frames", "distractors", "speed")
+PLAIN: dict[str, Any] = {"targets": 1, "occluders": 0, "appearance": "same"}
+"""The factors of videos that use none."""
+SETTINGS = ("design", "frames", "distractors", "speed", *PLAIN)
+ARRANGED = re.compile(r"-(\d)e(?=-|$)")
+"""The part of a condition's name that fixes the encounters. Their column also counts those left to chance."""
 
 
 @dataclass(frozen=True)
@@ -23,9 +27,13 @@ class Condition:
     distractors: int | None = None
     speed: float | None = None
     frame_rate: float | None = None
+    factors: tuple[str, ...] = ()
+    """Those in use, in words."""
 
     @property
     def published(self) -> dict[str, Published]:
+        if self.factors:
+            return {}
         return published_accuracy(self.design, self.distractors, self.frames, self.speed)
 
     @property
@@ -36,7 +44,7 @@ class Condition:
         dots = counted(self.distractors, "distractor")
         if self.published and self.distractors > 1:
             dots += f" (the paper's {DISTRACTORS_AS_PRINTED[self.distractors]})"
-        return f"{dots}, {self.frames} frames"
+        return ", ".join([dots, f"{self.frames} frames", *self.factors])
 
 
 def natural_key(text: str) -> list[tuple[int, str]]:
@@ -50,12 +58,32 @@ def describe_conditions(trials: pd.DataFrame) -> list[Condition]:
     conditions = []
     distinct = trials[["condition", *SETTINGS, "frame_rate"]].drop_duplicates()
     for name, rows in distinct.groupby("condition", observed=True):
-        design, frames, dots, speed, rate = (_only(rows[column]) for column in (*SETTINGS, "frame_rate"))
-        if rows["speed"].nunique() > 1:
-            design = None  # Mixed speeds must not pass for the paper's condition.
+        design, frames, dots, speed, rate = (
+            _only(rows[column]) for column in ("design", "frames", "distractors", "speed", "frame_rate")
+        )
+        if any(rows[column].nunique() > 1 for column in ("speed", *PLAIN)):
+            design = None  # A mixture must not pass for the paper's condition.
         frames, dots = (None if count is None else int(count) for count in (frames, dots))
-        conditions.append(Condition(str(name), design, frames, dots, speed, rate))
+        factors = _factors_in_words(str(name), rows)
+        conditions.append(Condition(str(name), design, frames, dots, speed, rate, factors))
     return sorted(conditions, key=_order)
+
+
+def arranged_encounters(condition: str) -> int | None:
+    found = ARRANGED.search(condition)
+    return int(found[1]) if found else None
+
+
+def _factors_in_words(condition: str, rows: pd.DataFrame) -> tuple[str, ...]:
+    words = []
+    if (encounters := arranged_encounters(condition)) is not None:
+        words.append(counted(encounters, "encounter"))
+    for name, plain in PLAIN.items():
+        value = _only(rows[name])
+        if value is None or value == plain:
+            continue
+        words.append(f"{value} colours" if name == "appearance" else counted(int(value), name[:-1]))
+    return tuple(words)
 
 
 def _only(column: pd.Series) -> Any:

@@ -7,18 +7,21 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_integer_dtype
 
-from analysis.trials.conditions import SETTINGS
+from analysis.trials.conditions import PLAIN, SETTINGS
 from analysis.trials.frame_rates import with_frame_rates
 from analysis.trials.seeds import RUN_COLUMNS, with_sweeps_budget
 from pathtracker.formats.cells import as_name
 from pathtracker.formats.tables import map_distinct
-from pathtracker.formats.trial_checks import COUNTS, DECISION, MARKS, MEASURES, REQUIRED
+from pathtracker.formats.trial_checks import COUNTS, DECISION, FACTOR_COUNTS, MARKS, MEASURES, REQUIRED
+from pathtracker.stimuli.designs import design_names
+from pathtracker.stimuli.settings import APPEARANCES
 from pathtracker.support.errors import UserError
 from pathtracker.support.wording import listed
 
-TEXT = (*REQUIRED, "condition", "source", "design", *RUN_COLUMNS)
-NUMBERS = (*DECISION, *MEASURES, *COUNTS)
+TEXT = (*REQUIRED, "condition", "source", "design", "appearance", *RUN_COLUMNS)
+NUMBERS = (*DECISION, *MEASURES, *COUNTS, *FACTOR_COUNTS)
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?(e[+-]\d\d)?")
 
 
@@ -32,7 +35,7 @@ def join_tables(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     known = {*TEXT, *NUMBERS, *MARKS}
     parts = []
     for number, table in enumerate(tables, start=1):
-        table = with_sweeps_budget(with_frame_rates(table, rates), number)
+        table = with_sweeps_budget(with_frame_rates(_with_factors(table), rates), number)
         parts.append(table[[name for name in table if name in known or str(name).startswith("flag_")]])
     trials = pd.concat(parts, ignore_index=True)
     for name in NUMBERS:
@@ -48,6 +51,19 @@ def join_tables(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
         trials[name] = trials[name].where(is_model)
     trials["frame_rate"] = trials["frame_rate"].mask(is_model)
     return trials
+
+
+def _with_factors(table: pd.DataFrame) -> pd.DataFrame:
+    """Without columns that only have a factor's name, and with what a table of plain videos leaves unsaid."""
+    foreign = [name for name in FACTOR_COUNTS if name in table and not is_integer_dtype(table[name])]
+    if "appearance" in table and not set(table["appearance"].dropna().unique()) <= {*APPEARANCES, ""}:
+        foreign.append("appearance")
+    table = table.drop(columns=foreign)
+    if "design" not in table:
+        return table
+    ours = table["design"].isin(design_names())
+    unsaid = {name: value for name, value in PLAIN.items() if name not in table}
+    return table.assign(**{name: pd.Series(value, table.index).where(ours) for name, value in unsaid.items()})
 
 
 def refuse_contradictions(trials: pd.DataFrame) -> None:
@@ -68,7 +84,7 @@ def fill_from_other_rows(trials: pd.DataFrame) -> None:
         trials["condition"] = trials["condition"].fillna(_only_value(native, trials["stimulus"]))
         imported = trials["condition"].isna() & trials["source"].isna()
         trials["source"] = trials["source"].mask(imported, _only_value(trials["source"], trials["stimulus"]))
-    for name in ("condition", "label", "crossings", *SETTINGS, "frame_rate"):
+    for name in ("condition", "label", "crossings", "encounters", *SETTINGS, "frame_rate"):
         unknown = trials[name].isna()
         if unknown.any() and not unknown.all():
             key = trials["observer" if name == "frame_rate" else "stimulus"]

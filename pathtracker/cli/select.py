@@ -17,7 +17,9 @@ def command(
         tuple[Path, Path] | None,
         typer.Option(metavar="A.csv B.csv", help="Keep those on which two trial tables disagree most."),
     ] = None,
-    where: Annotated[str | None, typer.Option(help='Keep only videos such that, say, "crossings >= 2".')] = None,
+    where: Annotated[
+        str | None, typer.Option(help='Keep only videos such that, say, "crossings >= 2".')
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Make a dataset of the videos that tell two observers apart, or that meet a condition."""
@@ -25,7 +27,14 @@ def command(
 
     with progress("Selecting") as advance:
         chosen = select_videos(
-            data, out, count=count, condition=condition, disagree=disagree, where=where, overwrite=overwrite, advance=advance
+            data,
+            out,
+            count=count,
+            condition=condition,
+            disagree=disagree,
+            where=where,
+            overwrite=overwrite,
+            advance=advance,
         )
     print(f"Wrote {out}: {len(chosen):,} videos, condition {condition}.")
     if disagree:

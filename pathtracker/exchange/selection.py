@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from pathtracker.formats.dataset import Dataset, is_dataset, open_dataset
-from pathtracker.formats.trials import check_trials, read_trials
+from pathtracker.formats.phases import counts_as_trial
+from pathtracker.formats.trial_checks import check_trials
+from pathtracker.formats.trials import read_trials
 from pathtracker.formats.writer import write_videos
 from pathtracker.stimuli.generator import MAX_VIDEOS, Videos
 from pathtracker.stimuli.settings import checked_condition
@@ -23,7 +25,18 @@ Table = PathLike | pd.DataFrame
 _AT_ONCE = 64  # Videos, to bound memory.
 _PLAIN_SYNTAX = (
     *(ast.Expression, ast.Name, ast.Load, ast.Constant, ast.List, ast.Compare, ast.cmpop),
-    *(ast.BoolOp, ast.boolop, ast.UnaryOp, ast.Not, ast.USub, ast.BinOp, ast.Add, ast.Sub, ast.BitAnd, ast.BitOr),
+    *(
+        ast.BoolOp,
+        ast.boolop,
+        ast.UnaryOp,
+        ast.Not,
+        ast.USub,
+        ast.BinOp,
+        ast.Add,
+        ast.Sub,
+        ast.BitAnd,
+        ast.BitOr,
+    ),
 )
 """All that `where` may hold. pandas would also call functions."""
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from pathtracker.formats.cells import as_binary
+from pathtracker.formats.cells import as_binary, truth
 from pathtracker.formats.tables import column_name, map_distinct
 
 PRACTICE_COLUMNS = ("practice", "is_practice")
@@ -29,6 +29,22 @@ def other_phases(table: pd.DataFrame, source: object) -> pd.Series:
             practice = as_binary(table[name].where(phases.isna()), source) == 1
             phases = phases.mask(practice, "practice")
     return phases
+
+
+def exclusion_reason(value: object) -> str | None:
+    """Why a cell of the `excluded` column leaves its row out, or None if it does not."""
+    marked = truth(value)
+    if marked == 1:
+        return "marked as excluded"
+    return str(value) if np.isinf(marked) else None
+
+
+def counts_as_trial(table: pd.DataFrame, source: object) -> pd.Series:
+    """The test trials that the table does not mark as excluded."""
+    counts = other_phases(table, source).isna()
+    if "excluded" in table:
+        counts &= map_distinct(table["excluded"], exclusion_reason).isna()
+    return counts
 
 
 def unmarked_pages(answers: pd.DataFrame) -> pd.Series:

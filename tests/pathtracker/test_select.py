@@ -25,9 +25,18 @@ def files(tmp_path, monkeypatch):
 def selected_rows():
     with open_dataset("hard.h5") as dataset:
         rows = [ALL.ids.tolist().index(name) for name in dataset.ids]
-        assert np.array_equal(dataset.read(), ALL.videos[rows]) and np.array_equal(dataset.tracks(), ALL.tracks[rows])
-        assert np.array_equal(dataset.starts, ALL.starts[rows]) and np.array_equal(dataset.labels, ALL.labels[rows])
-        assert (dataset.condition, dataset.targets, dataset.occluders, dataset.settings) == ("hard", 2, 1, None)
+        assert np.array_equal(dataset.read(), ALL.videos[rows]) and np.array_equal(
+            dataset.tracks(), ALL.tracks[rows]
+        )
+        assert np.array_equal(dataset.starts, ALL.starts[rows]) and np.array_equal(
+            dataset.labels, ALL.labels[rows]
+        )
+        assert (dataset.condition, dataset.targets, dataset.occluders, dataset.settings) == (
+            "hard",
+            2,
+            1,
+            None,
+        )
     return rows
 
 
@@ -49,7 +58,9 @@ def test_the_first_that_meet_a_condition_serve_in_a_study(cli):
 
 
 def test_peoples_table_counts_by_the_share_who_said_yes_in_trials_that_count(cli):
-    agree = pd.DataFrame({"kind": "human", "stimulus": ALL.ids, "label": ALL.labels, "response": (FIRST > 0.5) * 1})
+    agree = pd.DataFrame(
+        {"kind": "human", "stimulus": ALL.ids, "label": ALL.labels, "response": (FIRST > 0.5) * 1}
+    )
     contrary = agree.assign(response=1 - agree["response"])
     people = [agree[2:].assign(observer="p"), contrary[:2].assign(observer="p")]
     people += [contrary.assign(observer=name, excluded="unfinished") for name in "qr"]
