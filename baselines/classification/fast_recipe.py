@@ -137,11 +137,13 @@ class FastRecipe(Classification):
 
 def _short_videos(dataset: Dataset, distractors: int, frames: int) -> FreshVideos:
     """Videos to learn from first, with no more dots than the dataset has and its design allows."""
-    name = Settings.design
+    name, speed = Settings.design, 1.0
     if dataset.design is not None and dataset.design in design_names():
         name = find_design(dataset.design).short_videos_from or dataset.design
+        if name != dataset.design and dataset.settings:
+            speed = dataset.settings.speed  # Else the last stage would change design and speed at once.
     distractors = max(min(distractors, _distractors(dataset)), find_design(name).fewest_distractors)
-    return FreshVideos(Settings(distractors, frames, name))
+    return FreshVideos(Settings(distractors, frames, name, speed, appearance=dataset.appearance))
 
 
 def _distractors(dataset: Dataset) -> int:
