@@ -29,7 +29,6 @@ from pathtracker.version import __version__
 
 _MAX_WORKERS = 8  # Past this they only wait for the one process that writes.
 _WORKERS_BYTES = 880_000_000  # For all of them together.
-_BYTES_PER_WORKER, _BYTES_PER_POSITION = 100_000_000, 24  # Upper bounds, as benchmarks/generate.py shows.
 _POSITIONS_PER_PIECE = 1 << 19  # What the writing process is handed at once.
 _CHUNK_BYTES = 1 << 17  # At most, for tracks: quick to write, and still quick to read one video from.
 
@@ -56,6 +55,13 @@ def _pack_block(settings: Settings, split: str, first: int, count: int) -> list[
 def _positions(settings: Settings) -> int:
     """In one video's tracks."""
     return (settings.distractors + settings.targets) * settings.frames
+
+
+def _bytes_per_worker(settings: Settings) -> int:
+    """A generous estimate, fitted to measurements. At the largest settings it leaves room for two."""
+    interpreter = 70_000_000
+    candidate_paths = 1_000_000 * min(settings.frames, 150)  # The designs walk fewer at once of long ones.
+    return interpreter + candidate_paths + 16 * BLOCK * _positions(settings)
 
 
 def _pack_scenes(scenes: Scenes) -> _Packed:
@@ -171,8 +177,7 @@ def write_generated(
     paths: Mapping[str, Path], settings: Settings, counts: Mapping[str, int], advance: Advance
 ) -> None:
     """Generate each split in `counts` into its path, which the caller has reserved."""
-    bytes_each = _BYTES_PER_WORKER + _BYTES_PER_POSITION * BLOCK * _positions(settings)
-    workers = min(usable_cores(), _MAX_WORKERS, max(1, _WORKERS_BYTES // bytes_each))
+    workers = min(usable_cores(), _MAX_WORKERS, _WORKERS_BYTES // _bytes_per_worker(settings))
     jobs = [(split, first, count) for split, count in counts.items() for first in range(0, count, BLOCK)]
     packing = map_in_processes(lambda job: _pack_block(settings, *job), jobs, workers)
     with packing as pieces, ExitStack() as finished:
