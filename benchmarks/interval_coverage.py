@@ -99,9 +99,10 @@ def simulate(layout: Layout, account: str, accuracy: float, studies: int, seed: 
     true |= {(group.name, ABOVE_CHANCE): true[group.name, "accuracy"] for group in groups}
     keys = zip(table["observer"], table["statistic"], strict=True)
     truth = np.array([0 if statistic.startswith(NULL) else true[name, statistic] for name, statistic in keys])
-    held = ((table["low"] <= truth) & (truth <= table["high"])).astype(float).where(table["low"].notna())
-    each = table.assign(held=held, error=table["value"] - truth).groupby(list(table.columns[:3]), sort=False)
-    columns = {"intervals": each["held"].count(), "coverage": 100 * each["held"].mean()}
+    covered = ((table["low"] <= truth) & (truth <= table["high"])).astype(float).where(table["low"].notna())
+    table = table.assign(covered=covered, error=table["value"] - truth)
+    each = table.groupby(["scope", "observer", "statistic"], sort=False)
+    columns = {"intervals": each["covered"].count(), "coverage": 100 * each["covered"].mean()}
     return pd.DataFrame(columns | {"bias": each["error"].mean()}).reset_index()
 
 

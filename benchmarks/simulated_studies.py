@@ -55,14 +55,14 @@ class Layout:
 
 
 def _scatter(seed: int, people: int, videos: int, viewers: int) -> np.ndarray:
-    """The least-held videos first, with ties falling differently for each person."""
+    """The videos with the fewest viewers first, with ties falling differently for each person."""
     rng, prime = np.random.default_rng(seed), 1_000_003
-    held, audience = np.zeros(videos, dtype=int), np.empty((videos, viewers), dtype=int)
+    viewers_so_far, audience = np.zeros(videos, dtype=int), np.empty((videos, viewers), dtype=int)
     for person in range(people):
         ties = (np.arange(videos) * rng.integers(1, prime) + rng.integers(prime)) % prime
-        places = np.lexsort((ties, held))[: videos * viewers // people]
-        audience[places, held[places]] = person
-        held[places] += 1
+        places = np.lexsort((ties, viewers_so_far))[: videos * viewers // people]
+        audience[places, viewers_so_far[places]] = person
+        viewers_so_far[places] += 1
     return audience
 
 

@@ -1,7 +1,7 @@
 """Which videos each participant gets: the one rule that the experiment follows and `plan` simulates.
 
-The videos of one condition and label form a pool, in a fixed order. Taking the first of those that the fewest
-people hold deals the pool out in sets. Each video gets its viewers, and those viewers share their whole set,
+The videos of one condition and label form a pool, in a fixed order. Taking the first of those that have the
+fewest viewers deals the pool out in sets. Each video gets its viewers, and they share their whole set,
 which is what measuring their agreement needs.
 """
 
@@ -17,12 +17,12 @@ def pool_size(people: int, each: int, viewers: int | str) -> int:
     return max(each, people * each // viewers)
 
 
-def next_videos(held: np.ndarray, each: int, shown: Collection[int] = ()) -> np.ndarray:
-    """A person's places in a pool whose videos are `held` by so many people.
+def next_videos(viewers_so_far: np.ndarray, each: int, shown: Collection[int] = ()) -> np.ndarray:
+    """A person's places in a pool whose videos are already assigned to `viewers_so_far` people each.
 
     Someone who comes back after being `shown` some of them gets the rest of the same set.
     """
-    order = np.argsort(held, kind="stable")
+    order = np.argsort(viewers_so_far, kind="stable")
     if shown:
         order = order[~np.isin(order, list(shown))]
         in_own_set = np.isin(order // each, [place // each for place in shown])
@@ -35,10 +35,11 @@ def deal(people: int, videos: int, viewers: int) -> np.ndarray:
 
     Where the showings do not divide evenly, some people get one more than others.
     """
-    held = np.zeros(videos, dtype=np.int16 if viewers < 2**15 else int)  # Short integers sort fastest.
+    # Short integers sort fastest.
+    viewers_so_far = np.zeros(videos, dtype=np.int16 if viewers < 2**15 else int)
     audience = np.empty((videos, viewers), dtype=int)
     for person, each in enumerate(np.diff(np.arange(people + 1) * videos * viewers // people)):
-        places = next_videos(held, each)
-        audience[places, held[places]] = person
-        held[places] += 1
+        places = next_videos(viewers_so_far, each)
+        audience[places, viewers_so_far[places]] = person
+        viewers_so_far[places] += 1
     return audience

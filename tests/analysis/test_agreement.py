@@ -294,13 +294,13 @@ def test_reranking_completes_the_change_in_spearmans_rho():
 def test_three_seeds_are_covered_however_much_they_differ(between):
     """The videos bring a variance of 1, of which half is each seed's own noise."""
     rng = np.random.default_rng(0)
-    held = []
+    covered = []
     for _ in range(1500):
         seeds = rng.normal(0, np.sqrt(3 * (between + 0.5)), 3) + rng.normal(0, np.sqrt(0.5))
         spread = Spread(1, 1).with_few(seeds.var(ddof=1) / 3, 0.5, 2)
-        held.append(abs(seeds.mean()) < spread.half_width)
-        assert held[-1] == (spread.test(seeds.mean())[2] > 0.05)
-    assert 0.94 < np.mean(held) < 0.985
+        covered.append(abs(seeds.mean()) < spread.half_width)
+        assert covered[-1] == (spread.test(seeds.mean())[2] > 0.05)
+    assert 0.94 < np.mean(covered) < 0.985
 
 
 def test_a_pilots_intervals_hold_the_truth_when_people_seldom_err():

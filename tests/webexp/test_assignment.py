@@ -79,11 +79,13 @@ def test_a_late_returner_keeps_their_set_although_it_was_refilled(make_study, op
 
 
 def test_a_study_that_began_with_scattered_videos_still_fills_evenly(make_study, open_site, monkeypatch):
-    """Version 0.1.0 broke ties between the least-held videos differently for each person."""
+    """Version 0.1.0 broke ties between the least-viewed videos differently for each person."""
     site, rng = open_site(make_study(people=12, trials=8, viewers=4)), np.random.default_rng(0)
     with monkeypatch.context() as patch:
         patch.setattr(
-            assignment, "next_videos", lambda held, each, _: np.argsort(held + rng.random(len(held)))[:each]
+            assignment,
+            "next_videos",
+            lambda viewers, each, _: np.argsort(viewers + rng.random(len(viewers)))[:each],
         )
         site.person("gone").start().answer(5)
         for number in range(4):
@@ -170,7 +172,7 @@ def test_the_counts_of_use_stay_true_through_any_comings_and_goings(make_study, 
             person.answer()
     recount = """SELECT held, (SELECT count(*) FROM trials JOIN participants p ON p.id = participant
         WHERE video = videos.id AND status != 'timed_out') FROM videos"""
-    assert all(held == counted for held, counted in sql(folder, recount))
+    assert all(stored == counted for stored, counted in sql(folder, recount))
     table = webexp.trial_table(folder)
     assert table["flag_late"].any() and not table.duplicated(["observer", "stimulus"]).any()
 

@@ -1,4 +1,8 @@
-"""Who sees what: groups and their quotas, balanced trials, and what a time-out gives back."""
+"""Who sees what: groups and their quotas, balanced trials, and what a time-out gives back.
+
+The table `videos` keeps two counts. `held` is a video's viewers: the people who have a place in the study
+and are assigned it. `uses` also counts anyone who was shown it before losing their place.
+"""
 
 import random
 from collections import Counter
@@ -62,7 +66,7 @@ def assign(db: Connection, config: Config, group: Group, participant: int) -> No
         "INSERT INTO trials (participant, position, phase, file, label, video) VALUES (?, ?, ?, ?, ?, ?)",
         [(participant, position, *trial) for position, trial in enumerate(practice + test)],
     )
-    _count(db, participant, held=1, uses=1)
+    _add_to_counts(db, participant, viewers=1, uses=1)
 
 
 def expire(db: Connection, idle_since: float) -> None:
@@ -75,13 +79,13 @@ def expire(db: Connection, idle_since: float) -> None:
 
 def release(db: Connection, participant: int) -> None:
     """Give back the videos that a person has not been shown. The others stay used."""
-    _count(db, participant, held=-1, uses=-1)
+    _add_to_counts(db, participant, viewers=-1, uses=-1)
     db.execute(
         "UPDATE trials SET video = NULL WHERE participant = :id "
         "AND position NOT IN (SELECT position FROM showings WHERE participant = :id)",
         {"id": participant},
     )
-    _count(db, participant, held=0, uses=1)
+    _add_to_counts(db, participant, viewers=0, uses=1)
 
 
 def restore(db: Connection, config: Config, group: Group, participant: int) -> None:
@@ -89,7 +93,7 @@ def restore(db: Connection, config: Config, group: Group, participant: int) -> N
     rng = random.Random(f"{config.seed} {participant} late")
     own = db.execute("SELECT * FROM trials WHERE participant = ?", [participant]).fetchall()
     shown = {trial["video"] for trial in own}
-    _count(db, participant, held=0, uses=-1)
+    _add_to_counts(db, participant, viewers=0, uses=-1)
     for source in sources(config, group):
         for label in LABELS:
             empty = [t for t in own if (t["file"], t["label"], t["video"]) == (source.file, label, None)]
@@ -101,7 +105,7 @@ def restore(db: Connection, config: Config, group: Group, participant: int) -> N
                     "UPDATE trials SET video = ?, reused = ? WHERE participant = ? AND position = ?",
                     [video, source.pool is None and uses > 0, participant, trial["position"]],
                 )
-    _count(db, participant, held=1, uses=1)
+    _add_to_counts(db, participant, viewers=1, uses=1)
 
 
 def unused(db: Connection, file: str, label: int) -> int:
@@ -126,16 +130,16 @@ def _choose(db: Connection, source: Source, label: int, shown: set[int | None]) 
         rows = db.execute(query + "ORDER BY held, uses, rank LIMIT ?", [source.file, label, source.each])
         return [(video, uses) for video, uses, _ in rows if video not in shown]
     pool = db.execute(query + "AND rank < ? ORDER BY rank", [source.file, label, source.pool]).fetchall()
-    held = np.array([video["held"] for video in pool])
+    viewers = np.array([video["held"] for video in pool])
     shown_places = [place for place, video in enumerate(pool) if video["id"] in shown]
     return [
-        (pool[place]["id"], pool[place]["uses"]) for place in next_videos(held, source.each, shown_places)
+        (pool[place]["id"], pool[place]["uses"]) for place in next_videos(viewers, source.each, shown_places)
     ]
 
 
-def _count(db: Connection, participant: int, held: int, uses: int) -> None:
+def _add_to_counts(db: Connection, participant: int, viewers: int, uses: int) -> None:
     db.execute(
         "UPDATE videos SET held = held + ?, uses = uses + ? "
         "WHERE id IN (SELECT video FROM trials WHERE participant = ?)",
-        [held, uses, participant],
+        [viewers, uses, participant],
     )
