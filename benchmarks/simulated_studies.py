@@ -84,7 +84,10 @@ def draw_panels(
         scores = np.array([model.scores(rng, own, ease, labels) for model, own in runs])
         model_wrong = ((scores > 0.5) != labels).astype(float)
         members, name = first + np.arange(layout.group_size), f"{distractors}d-{frames}f"
-        panels.append(Panel(name, members, labels * 1.0, *matrices, list(models), model_wrong, scores))
+        videos = len(panels) * len(labels) + np.arange(len(labels))
+        panels.append(
+            Panel(name, members, videos, labels * 1.0, *matrices, list(models), model_wrong, scores)
+        )
     return panels
 
 

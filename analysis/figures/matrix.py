@@ -92,8 +92,8 @@ def _rows(groups: dict[str, Group], sizes: Counter[str]) -> tuple[np.ndarray, li
 def _notes(results: Results, labels: dict[str, str]) -> list[str]:
     mean = ", as the mean over their conditions" if len(results.conditions) > 1 else ""
     method = (
-        f"Columns are numbered like the rows. κ is on the videos that both observers answered{mean}. It is "
-        "undefined for the same observer, with too few shared videos, or with no errors on either side."
+        f"Columns are numbered like the rows. κ is estimated from the videos that both answered{mean}. It is "
+        "undefined for the same observer, with too few shared videos, or where neither makes errors."
     )
     return [*caveats(results), results.reword(method), *shortening_note(labels)]
 

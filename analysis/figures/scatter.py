@@ -23,12 +23,12 @@ _DIAGONAL: dict[str, Any] = {"color": "#bdbdbd", "lw": 0.6, "ls": "-"}
 
 
 def per_video(results: Results, group: Group) -> np.ndarray:
-    """(4, videos): the participants' share of "yes", the model's mean score, the label and the viewers."""
-    parts = [np.empty((4, 0))]
+    """(5, points): the participants' share of "yes", the model's mean score, label, viewers and video."""
+    parts = [np.empty((5, 0))]
     for panel in results.panels:
         if rows := [i for i, name in enumerate(panel.models) if name in group.members]:
             scores = np.ma.masked_invalid(panel.model_scores[rows]).mean(axis=0).filled(np.nan)
-            parts.append(np.stack([panel.share_yes, scores, panel.labels, panel.viewers]))
+            parts.append(np.stack([panel.share_yes, scores, panel.labels, panel.viewers, panel.videos]))
     points = np.hstack(parts)
     return points[:, np.isfinite(points).all(axis=0)]
 
@@ -54,7 +54,7 @@ def scatter_figure(results: Results, narrow: bool = False) -> Figure | None:
     titles = [
         [
             labels[name],
-            results.reword(counted(points.shape[1], "video")),
+            results.reword(counted(len(np.unique(points[4])), "video")),
             f"within {_r(rows[name, WITHIN])}",
             f"overall {_r(rows[name, PEARSON])}",
         ]
@@ -107,7 +107,7 @@ def _is_binary(scores: np.ndarray) -> bool:
 
 def _points(panel: Axes, points: np.ndarray, viewers: float, colour: str, small: bool) -> None:
     rng = np.random.default_rng(0)
-    share, score, label, _ = points[:, rng.permutation(points.shape[1])[:MOST_POINTS]]
+    share, score, label = points[:3, rng.permutation(points.shape[1])[:MOST_POINTS]]
     if viewers < FEW_VIEWERS:
         share = share + rng.uniform(-1, 1, len(share)) * min(0.1, 0.25 / viewers)
     if _is_binary(score):

@@ -1,7 +1,7 @@
 """How closely each model agrees with the participants, in each condition and on average."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from analysis.stats.measure import KAPPA, METRICS, Measure
 from analysis.stats.uncertainty import Resamples, draw_counts
 from analysis.trials.conditions import ALL
 from analysis.trials.observers import Group
-from analysis.trials.panel import Panel
+from analysis.trials.panel import NO_VIDEOS, Panel, distinct_videos
 from pathtracker.support.progress import Advance, no_progress
 
 COLUMNS = (
@@ -30,7 +30,7 @@ _PAIRS = 120_000
 _PAIR_VIDEOS = 40_000_000
 
 Measures = dict[str, Measure]  # By metric.
-NO_SHARED = Measure(None, 0, "it answered none of the participants' videos")
+NO_SHARED = Measure(None, NO_VIDEOS, "it answered none of the participants' videos")
 
 
 @dataclass
@@ -61,8 +61,8 @@ def measure_agreement(
     # One draw of people serves every condition, as the same people sit in several.
     people = draw_counts(rng, len(reference.members), resamples)
     agreement = Agreement(reference, panels, [], [])
-    for panel in panels:
-        drawn = Resamples(people, draw_counts(rng, len(panel.labels), resamples))
+    for panel, videos in zip(panels, _draw_videos(rng, panels, resamples), strict=True):
+        drawn = Resamples(people, videos)
         per_person = float(panel.viewers.sum()) / len(panel.people)
         most_pairs = max(
             2000, int(min(_PAIRS / max(len(panels), 6), _PAIR_VIDEOS / len(panels) / per_person))
@@ -76,6 +76,18 @@ def measure_agreement(
         agreement.measures.append(measures)
         advance(1 / len(panels))
     return agreement
+
+
+def _draw_videos(rng: np.random.Generator, panels: list[Panel], resamples: int) -> Iterator[np.ndarray]:
+    """Each panel's counts. A video in several conditions is drawn once for all, or it would count twice."""
+    every = distinct_videos([panel.videos for panel in panels])
+    if len(every) == sum(len(panel.videos) for panel in panels):
+        for panel in panels:
+            yield draw_counts(rng, len(panel.videos), resamples)
+    else:
+        counts = draw_counts(rng, len(every), resamples)
+        for panel in panels:
+            yield counts[pd.Index(every).get_indexer(pd.Index(panel.videos))]
 
 
 def _by_coverage(panel: Panel) -> dict[bytes, list[int]]:
@@ -99,7 +111,7 @@ def combine(conditions: Sequence[dict[str, Measure]]) -> Measure:
     defined = [{seed: m for seed, m in seeds.items() if m.draws} for seeds in conditions]
     used = [seeds for seeds in defined if seeds]
     parts = [measure for seeds in used or conditions for measure in seeds.values()]
-    videos = sum(max(measure.videos for measure in seeds.values()) for seeds in used or conditions if seeds)
+    videos = distinct_videos([measure.videos for measure in parts])
     notes = list(dict.fromkeys(note for measure in parts for note in measure.note.split("; ") if note))
     if not used:
         return Measure(None, videos, "; ".join(notes)) if parts else NO_SHARED
@@ -112,7 +124,9 @@ def combine(conditions: Sequence[dict[str, Measure]]) -> Measure:
         notes.insert(0, f"the mean of {len(used)} of {len(conditions)} conditions")
     if len(parts) < sum(len(seeds) for seeds, kept in zip(conditions, defined, strict=True) if kept):
         notes.append("undefined for some seeds")
-    draws = mean_over_seeds([{seed: m.draws for seed, m in seeds.items() if m.draws} for seeds in used])
+    draws = mean_over_seeds(
+        [{seed: m.draws for seed, m in seeds.items() if m.draws} for seeds in used], len(videos)
+    )
     extras = {
         name: sum(sum(m.extras[name] for m in seeds.values()) / len(seeds) for seeds in used) / len(used)
         for name in parts[0].extras
@@ -165,5 +179,5 @@ def _columns(measure: Measure, people: int) -> dict[str, Any]:
         )
     if measure.draws and measure.draws.bias < -NOTABLE_BIAS and low < high:
         notes.append("on so few videos κ runs low, which the interval allows for")
-    values = {"value": measure.value, "low": low, "high": high, "n_stimuli": measure.videos}
+    values = {"value": measure.value, "low": low, "high": high, "n_stimuli": len(measure.videos)}
     return {**values, **measure.extras, "note": "; ".join(filter(None, notes))}

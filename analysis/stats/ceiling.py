@@ -21,10 +21,11 @@ def ceilings(panel: Panel, resamples: Resamples, rng: np.random.Generator) -> di
     """The square root of the Spearman-Brown-corrected split-half reliability, for each correlation."""
     labelled = ~np.isnan(panel.labels)
     columns = np.flatnonzero(labelled & (panel.viewers > 1))
+    videos = panel.videos[columns]
     if len(columns) < FEWEST_VIDEOS:
         why = "each video was seen by one participant"
         why = why if (panel.viewers == 1).all() else f"fewer than {FEWEST_VIDEOS} videos have two viewers"
-        return dict.fromkeys(CORRELATIONS, Measure(None, len(columns), why if labelled.any() else NO_LABELS))
+        return dict.fromkeys(CORRELATIONS, Measure(None, videos, why if labelled.any() else NO_LABELS))
     labels, seen, yes = panel.labels[columns].astype(int), panel.seen[:, columns], panel.yes[:, columns]
     reliabilities = split_half(seen, yes, labels, rng)
     viewers = np.flatnonzero(seen.sum(axis=1))
@@ -39,11 +40,11 @@ def ceilings(panel: Panel, resamples: Resamples, rng: np.random.Generator) -> di
         reliability = reliabilities[metric]
         if not reliability > 0:
             why = "do not vary" if np.isnan(reliability) else "do not correlate between halves of the group"
-            found[metric] = Measure(None, len(columns), f"the participants' answers {why}")
+            found[metric] = Measure(None, videos, f"the participants' answers {why}")
         else:
             draws = Draws.of(np.sqrt(reliability), resampled, len(viewers), len(columns), scale)
             found[metric] = Measure(
-                draws, len(columns), "; ".join(filter(None, [note, ROUGH if metric == SPEARMAN else ""]))
+                draws, videos, "; ".join(filter(None, [note, ROUGH if metric == SPEARMAN else ""]))
             )
     return found
 

@@ -10,6 +10,7 @@ from analysis.stats.agreement import Agreement, Measures, by_seed, combine, meas
 from analysis.stats.effects import Row, holm, tested
 from analysis.stats.measure import KAPPA, WITHIN, Measure
 from analysis.trials.observers import Group
+from analysis.trials.panel import Panel, distinct_videos
 
 COLUMNS = (
     *("first", "second", "metric", "estimate", "low", "high", "t", "df", "p", "p_holm"),
@@ -60,9 +61,8 @@ def comparisons_table(agreement: Agreement | None, groups: list[Group]) -> pd.Da
             if scope:
                 row = _compared(groups_of_pair, [mean(model, metric, scope) for model in pair])
             else:
-                row = _undefined(
-                    groups_of_pair, [mean(model, metric, tuple(shared)) for model in pair], shared
-                )
+                sides = [mean(model, metric, tuple(shared)) for model in pair]
+                row = _undefined(groups_of_pair, sides, _count_videos(agreement.panels, shared))
             found.append(row | {"metric": metric})
     table = pd.DataFrame(found).assign(reference=agreement.reference.noun).reindex(columns=COLUMNS)
     # Shortcuts are floors, not rivals: tests against them are corrected among themselves.
@@ -76,12 +76,11 @@ def _compared(pair: list[Group], measures: list[Measure]) -> Row:
     sides = sorted(zip(pair, measures, strict=True), key=lambda side: (side[0].is_shortcut, -side[1].value))
     (first, ahead), (second, behind) = sides
     assert ahead.draws and behind.draws
-    row = {"first": first.name, "second": second.name, "n_stimuli": ahead.videos, "note": ""}
+    row = {"first": first.name, "second": second.name, "n_stimuli": len(ahead.videos), "note": ""}
     return row | tested(*ahead.draws.lead_over(behind.draws))
 
 
-def _undefined(pair: list[Group], measures: list[Measure], shared: list[tuple[int, bytes]]) -> Row:
-    videos = sum(int.from_bytes(bits, "big").bit_count() for _, bits in shared)
+def _undefined(pair: list[Group], measures: list[Measure], videos: int) -> Row:
     reasons = [
         f"undefined for {group.name}: {measure.note}"
         for group, measure in zip(pair, measures, strict=True)
@@ -93,6 +92,11 @@ def _undefined(pair: list[Group], measures: list[Measure], shared: list[tuple[in
         note = "; ".join(reasons) or "in no condition is it defined for both"
     first, second = sorted(pair, key=lambda group: group.is_shortcut)
     return {"first": first.name, "second": second.name, "n_stimuli": videos, "note": note}
+
+
+def _count_videos(panels: list[Panel], marked: list[tuple[int, bytes]]) -> int:
+    parts = [panels[p].videos[_unpacked(bits, len(panels[p].videos))] for p, bits in marked]
+    return len(distinct_videos(parts))
 
 
 def _coverage(wrong: np.ndarray) -> np.ndarray:

@@ -1,14 +1,20 @@
 """Error consistency between every two observers, of any kind."""
 
+from collections.abc import Iterator
+from itertools import chain
+
 import numpy as np
 import pandas as pd
 
 from analysis.stats.pairs import Counts, pair_counts
+from analysis.trials.matching import models_in_participants_conditions
 from analysis.trials.observers import Group
 from analysis.trials.panel import Matrix, answer_matrices
 
 MOST_PER_KIND = 200
 FEWEST_SHARED = 20
+
+Block = tuple[np.ndarray, np.ndarray]  # Some observers' rows, and κ between them in one condition.
 
 
 def consistency_matrix(trials: pd.DataFrame, groups: list[Group]) -> pd.DataFrame:
@@ -19,44 +25,55 @@ def consistency_matrix(trials: pd.DataFrame, groups: list[Group]) -> pd.DataFram
     names = pd.Index(
         [name for members in kinds.values() for name in members[:MOST_PER_KIND]], name="observer"
     )
-    place = names.get_indexer(trials["observer"].cat.categories)[trials["observer"].cat.codes]
-    answers = trials[["condition", "correct"]].assign(
-        row=place, video=trials["stimulus"].cat.codes, participant=trials["kind"] != "model"
-    )
-    answers = _in_participants_conditions(answers)[place >= 0]
+    trials = trials[["observer", "kind", "stimulus", "condition", "correct"]]
+    place = names.get_indexer(trials["observer"].cat.categories)
+    trials = trials.assign(row=place[trials["observer"].cat.codes])
+    trials = trials[trials["row"] >= 0]
     total, count = np.zeros((2, len(names), len(names)))
-    for _, part in answers.groupby("condition", observed=True):
-        part = part.drop_duplicates(["row", "video"])
-        present, rows = np.unique(part["row"], return_inverse=True)
-        columns = pd.factorize(part["video"])[0]
-        seen, wrong = answer_matrices(rows, columns, np.ones(len(part)), 1 - part["correct"].to_numpy())
-        by_participant = part["participant"].to_numpy()
-        kappa = _one_condition(
-            seen, wrong, np.unique(rows[by_participant]), np.unique(columns[by_participant])
-        )
-        total[np.ix_(present, present)] += np.nan_to_num(kappa)
-        count[np.ix_(present, present)] += np.isfinite(kappa)
+    for rows, kappa in chain(_between_models(trials), _with_participants(trials)):
+        total[np.ix_(rows, rows)] += np.nan_to_num(kappa)
+        count[np.ix_(rows, rows)] += np.isfinite(kappa)
     np.fill_diagonal(count, 0)
     # A pair's two cells can differ by rounding; their mean makes the matrix symmetric.
     mean = np.clip((total + total.T) / np.where(count, 2 * count, np.nan), -1, 1)
     return pd.DataFrame(mean, index=names, columns=names.rename(None))
 
 
-def _one_condition(
-    seen: Matrix, wrong: Matrix, participants: np.ndarray, their_videos: np.ndarray
-) -> np.ndarray:
-    """Two models are compared on the videos that either answered, and other pairs on the participants'."""
-    counts = pair_counts(seen, wrong, seen, wrong)
-    kappa = _cells(counts, counts.first_seen + counts.second_seen - counts.n)
-    if len(participants):
-        seen, wrong = seen[:, their_videos], wrong[:, their_videos]
+def _between_models(trials: pd.DataFrame) -> Iterator[Block]:
+    """In the models' own conditions, for the videos that either answered. Participants have no say in it."""
+    models = trials[trials["kind"] == "model"]
+    # Where two tables name a video's condition differently, the first name holds.
+    conditions = models["condition"].cat.codes.groupby(models["stimulus"].cat.codes).transform("first")
+    for _, answers in models.groupby(conditions):
+        rows, seen, wrong = _matrices(answers)
+        counts = pair_counts(seen, wrong, seen, wrong)
+        yield rows, _cells(counts, counts.first_seen + counts.second_seen - counts.n)
+
+
+def _with_participants(trials: pd.DataFrame) -> Iterator[Block]:
+    """Every pair that has a participant in it: in the participants' conditions, for their videos."""
+    people = trials[trials["kind"] != "model"]
+    everyone = pd.concat([people, models_in_participants_conditions(trials)])
+    for _, answers in everyone.groupby("condition", observed=True):
+        rows, seen, wrong = _matrices(answers)
+        is_model = np.isin(rows, answers.loc[answers["kind"] == "model", "row"].unique())
+        participants = np.flatnonzero(~is_model)
         counts = pair_counts(seen[participants], wrong[participants], seen, wrong)
-        videos = np.full_like(counts.n, len(their_videos))
-        models = np.setdiff1d(np.arange(len(kappa)), participants)
-        videos[:, models] = counts.second_seen[:, models]  # A model may have answered only some.
+        videos = np.full_like(counts.n, seen.shape[1])
+        videos[:, is_model] = counts.second_seen[:, is_model]  # A model may have answered only some.
+        kappa = np.full((len(rows), len(rows)), np.nan)
         kappa[participants] = _cells(counts, videos)
         kappa[:, participants] = kappa[participants].T
-    return kappa
+        yield rows, kappa
+
+
+def _matrices(answers: pd.DataFrame) -> tuple[np.ndarray, Matrix, Matrix]:
+    """The observers' rows in the whole matrix, and which of these videos each saw and got wrong."""
+    answers = answers.drop_duplicates(["row", "stimulus"])
+    present, rows = np.unique(answers["row"], return_inverse=True)
+    columns = pd.factorize(answers["stimulus"].cat.codes)[0]
+    seen, wrong = answer_matrices(rows, columns, np.ones(len(answers)), 1 - answers["correct"].to_numpy())
+    return present, seen, wrong
 
 
 def _cells(counts: Counts, videos: np.ndarray) -> np.ndarray:
@@ -66,12 +83,3 @@ def _cells(counts: Counts, videos: np.ndarray) -> np.ndarray:
     kappa = np.full(supported.shape, np.nan)
     kappa[supported] = counts.select(supported).kappa(videos[supported])
     return kappa
-
-
-def _in_participants_conditions(answers: pd.DataFrame) -> pd.DataFrame:
-    """A video is the same video whatever a model's table calls its condition."""
-    participant = answers["participant"]
-    theirs = answers.loc[participant, ["video", "condition"]].drop_duplicates("video").set_index("video")
-    renamed = theirs["condition"].reindex(answers["video"]).set_axis(answers.index)
-    known = answers["condition"].isin(answers.loc[participant, "condition"].unique())
-    return answers.assign(condition=answers["condition"].where(known | renamed.isna(), renamed))

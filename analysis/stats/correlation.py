@@ -95,7 +95,7 @@ def with_people(
     columns = np.flatnonzero(answered & ~np.isnan(panel.labels))
     if len(columns) < FEWEST_VIDEOS:
         why = NO_LABELS if np.isnan(panel.labels).all() else f"fewer than {FEWEST_VIDEOS} videos are shared"
-        return [dict.fromkeys(CORRELATIONS, Measure(None, len(columns), why))] * len(models)
+        return [dict.fromkeys(CORRELATIONS, Measure(None, panel.videos[columns], why))] * len(models)
     labels, share = panel.labels[columns].astype(int), panel.share_yes[columns]
     scores = panel.model_scores[models][:, columns]
     scales = (scores, share), (rankdata(scores, axis=1), rankdata(share))
@@ -111,9 +111,9 @@ def with_people(
 
     def measure(value: float, shifts: np.ndarray, step: float, why: str, **extras: float) -> Measure:
         if np.isnan(value):
-            return Measure(None, len(columns), why)
+            return Measure(None, panel.videos[columns], why)
         draws = Draws.of(value, shifts, len(viewers), len(columns), by_people, by_videos)
-        return Measure(replace(draws, step=step), len(columns), "", extras)
+        return Measure(replace(draws, step=step), panel.videos[columns], "", extras)
 
     found = []
     for m, x in enumerate(scores):

@@ -89,12 +89,16 @@ def mean_of(parts: Sequence[Draws]) -> Draws:
     return Draws(float(value), shifts, people, videos, bias=bias, step=step)
 
 
-def mean_over_seeds(conditions: Sequence[dict[str, Draws]]) -> Draws:
-    """The mean over conditions of the mean over seeds, with the seeds' own variance."""
+def mean_over_seeds(conditions: Sequence[dict[str, Draws]], videos: int) -> Draws:
+    """The mean over conditions of the mean over seeds, with the seeds' own variance.
+
+    `videos` counts the different videos of all these conditions.
+    """
     means = [mean_of(list(seeds.values())) for seeds in conditions]
     overall = mean_of(means)
-    # Each condition brings videos of its own.
-    overall = replace(overall, videos=sum(mean.videos for mean in means), step=overall.step / len(means))
+    # One more video moves only the conditions that show it.
+    conditions_per_video = max(sum(mean.videos for mean in means) / videos, 1)
+    overall = replace(overall, videos=videos, step=overall.step * conditions_per_video / len(means))
     # For each seed, how it moves the mean: its weight and its departure in each condition.
     pulls: dict[str, list[tuple[float, Draws]]] = defaultdict(list)
     for seeds, mean in zip(conditions, means, strict=True):

@@ -14,7 +14,7 @@ from analysis.stats.draws import Draws
 from analysis.stats.measure import Measure
 from analysis.stats.pairs import Counts, pair_counts
 from analysis.stats.uncertainty import Resamples, people_scale
-from analysis.trials.panel import Matrix, Panel
+from analysis.trials.panel import NO_VIDEOS, Matrix, Panel
 from pathtracker.support.wording import counted
 
 FEW_ERRORS = 10
@@ -40,9 +40,9 @@ def among_people(panel: Panel, resamples: Resamples, rng: np.random.Generator, m
     """
     shared = np.flatnonzero(panel.viewers > 1)
     if len(panel.people) == 1:
-        return Measure(None, 0, "there is only one participant")
+        return Measure(None, NO_VIDEOS, "there is only one participant")
     if not len(shared):
-        return Measure(None, 0, "each video was seen by one participant")
+        return Measure(None, NO_VIDEOS, "each video was seen by one participant")
     seen, wrong, videos = panel.seen[:, shared], panel.wrong[:, shared], len(shared)
 
     total = largest = weight = 0.0
@@ -64,7 +64,7 @@ def among_people(panel: Panel, resamples: Resamples, rng: np.random.Generator, m
             keys, sample = keys[lowest], sample[:, lowest]
     if not defined:
         why = "no pair's errors vary (0/0)" if overlapping else "no two participants share two videos"
-        return Measure(None, videos, why)
+        return Measure(None, panel.videos[shared], why)
 
     first, second = sample[:2].astype(int)
     people = resamples.people[panel.people]
@@ -77,7 +77,7 @@ def among_people(panel: Panel, resamples: Resamples, rng: np.random.Generator, m
         notes.append(FRAGILE)
     if len(paired) == 2:
         notes.append("with one pair, the interval allows for other videos but not for other participants")
-    return Measure(draws, videos, "; ".join(notes), {"maximum": largest / weight})
+    return Measure(draws, panel.videos[shared], "; ".join(notes), {"maximum": largest / weight})
 
 
 def _later_pairs(seen: Matrix, wrong: Matrix) -> Iterator[tuple[int, Counts]]:
@@ -128,11 +128,11 @@ def with_people(panel: Panel, models: list[int], answered: np.ndarray, resamples
     for errors in answered & (panel.model_wrong[models] == 1):
         model_wrong_of_seen, both, model_wrong = totals(errors)
         counts = Counts(seen, wrong, model_wrong_of_seen, both, seen, wrong, model_seen, model_wrong)
-        found.append(_model_kappa(counts, people, int(answered.sum()), int(errors.sum())))
+        found.append(_model_kappa(counts, people, panel.videos[answered], int(errors.sum())))
     return found
 
 
-def _model_kappa(resampled: Counts, people: np.ndarray, videos: int, errors: int) -> Measure:
+def _model_kappa(resampled: Counts, people: np.ndarray, videos: np.ndarray, errors: int) -> Measure:
     counts = Counts(*(count[:, -1].astype(float) for count in resampled))
     rows, overlapping = np.flatnonzero(counts.defined()), int(np.sum(counts.n > 1))
     if not len(rows):
@@ -143,9 +143,9 @@ def _model_kappa(resampled: Counts, people: np.ndarray, videos: int, errors: int
     if len(rows) < len(people):
         resampled, people = resampled.select(rows), people[rows]
     pairs = counts.select(rows)
-    value = np.average(pairs.kappa(videos), weights=pairs.weight)
-    means = _ratio(_sums(resampled, videos, people))
-    draws = _draws(value, means, pairs, videos, len(rows), people_scale(people))
+    value = np.average(pairs.kappa(len(videos)), weights=pairs.weight)
+    means = _ratio(_sums(resampled, len(videos), people))
+    draws = _draws(value, means, pairs, len(videos), len(rows), people_scale(people))
     notes = _left_out(overlapping - len(rows))
     if not errors:
         notes.append("it makes no errors, so κ is 0 whatever participants do")

@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from analysis.stats.draws import Draws
 
 KAPPA, PEARSON, SPEARMAN, WITHIN = "error_consistency", "pearson", "spearman", "pearson_within_label"
@@ -21,7 +23,7 @@ class Measure:
     """One statistic of one observer in one condition. Without `draws` it is undefined; `note` says why."""
 
     draws: Draws | None
-    videos: int = 0
+    videos: np.ndarray  # Those that it rests on, as in `Panel.videos`.
     note: str = ""
     extras: Mapping[str, float] = field(default_factory=dict)  # Further columns of the agreement table.
 

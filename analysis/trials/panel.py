@@ -1,6 +1,6 @@
 """One condition's answers as observer-by-video matrices, on the videos that participants saw."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,17 +9,20 @@ import pandas as pd
 from scipy import sparse
 
 from analysis.trials.conditions import Condition
+from analysis.trials.matching import models_in_participants_conditions
 from analysis.trials.observers import Group
 
 # A numpy array, or a sparse array where each person saw few of the videos; the arithmetic is the same.
 Matrix = Any
 DENSE_ABOVE = 0.1
+NO_VIDEOS = np.empty(0, dtype=int)
 
 
 @dataclass(frozen=True)
 class Panel:
     condition: str
     people: np.ndarray  # (P,) each row's place among the group's members
+    videos: np.ndarray  # (S,) a number for each video, which is the same in every panel
     labels: np.ndarray  # (S,) NaN where unknown
     seen: Matrix  # (P, S) 0 or 1
     wrong: Matrix  # (P, S) 0 or 1, and 0 where unseen
@@ -35,6 +38,13 @@ class Panel:
     @property
     def share_yes(self) -> np.ndarray:
         return np.where(np.isnan(self.labels), np.nan, self.yes.sum(axis=0) / self.viewers)
+
+
+def distinct_videos(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """The videos of several panels or parts of them, each once and in the order in which they first come."""
+    if len(parts) == 1:
+        return parts[0]
+    return pd.unique(np.concatenate([NO_VIDEOS, *parts]))
 
 
 def as_array(matrix: Matrix) -> np.ndarray:
@@ -53,17 +63,15 @@ def answer_matrices(rows: np.ndarray, columns: np.ndarray, *values: np.ndarray) 
 def build_panels(trials: pd.DataFrame, group: Group, conditions: list[Condition]) -> Iterator[Panel]:
     """A panel for each condition in which the group answered."""
     trials = trials[["observer", "kind", "stimulus", "condition", "label", "response", "correct", "score"]]
-    people, models = trials[trials["kind"] == group.kind], trials[trials["kind"] == "model"]
     place = pd.Index(list(group.members)).get_indexer(trials["observer"].cat.categories)
-    scored = models["score"].notna().groupby(models["observer"], observed=True).transform("any")
-    models = models.assign(score=models["score"].where(scored, models["response"]))
-    by_condition = dict(iter(people.groupby("condition", observed=True)))
-    # A video is the same video whatever a model's table calls its condition.
-    elsewhere = models[~models["condition"].isin(list(by_condition))]
-    own = models.groupby("condition", observed=True).indices
+    scored = trials["observer"].isin(trials.loc[trials["score"].notna(), "observer"].unique())
+    trials = trials.assign(score=trials["score"].where(scored, trials["response"]))
+    by_condition = dict(iter(trials[trials["kind"] == group.kind].groupby("condition", observed=True)))
+    models = models_in_participants_conditions(trials)
+    model_rows = models.groupby("condition", observed=True).indices
     for condition in conditions:
         if condition.name in by_condition:
-            answers = pd.concat([models.iloc[own.get(condition.name, [])], elsewhere])
+            answers = models.iloc[model_rows.get(condition.name, [])]
             yield _panel(condition.name, by_condition[condition.name], answers, place)
 
 
@@ -79,10 +87,10 @@ def _panel(condition: str, people: pd.DataFrame, models: pd.DataFrame, place: np
     )
 
     models = models.assign(column=pd.Index(codes).get_indexer(models["stimulus"].cat.codes))
-    models = models[models["column"] >= 0].drop_duplicates(["observer", "column"])
+    models = models[models["column"] >= 0]
     row, names = pd.factorize(models["observer"])
     model_wrong, scores = np.full((2, len(names), len(codes)), np.nan)
     model_wrong[row, models["column"]] = 1 - models["correct"]
     scores[row, models["column"]] = models["score"]
     labels = people["label"].to_numpy()[first]
-    return Panel(condition, members, labels, seen, wrong, yes, list(names), model_wrong, scores)
+    return Panel(condition, members, codes, labels, seen, wrong, yes, list(names), model_wrong, scores)
