@@ -1,8 +1,6 @@
 """What the recurrent networks share: the input layer, the loop over frames, and making that loop fast."""
 
-import ctypes
 import math
-import platform
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -15,6 +13,7 @@ from baselines.models.compiling import CELL_OPTIONS, compiler_failure, compiling
 from baselines.models.cuda_graph import Graphed
 from baselines.models.readouts import GoalReadout, PaperReadout
 from baselines.models.recurrent_ops import Layout
+from pathtracker.support.memory import keep_freed_memory
 
 Step = Callable[[Weights, Tensor, State], State]
 
@@ -55,7 +54,7 @@ class RecurrentNetwork(Cell):
         """
         step = torch.compile(self.step, fullgraph=True, dynamic=False, options=CELL_OPTIONS)
         self._acceleration = _Acceleration(step, dtype)
-        _keep_freed_memory()
+        keep_freed_memory(however_large=False)
 
     def forward(self, videos: Tensor) -> Tensor:
         if not videos.is_cpu or torch.is_grad_enabled() or not self.videos_are_independent:
@@ -137,14 +136,6 @@ class RecurrentNetwork(Cell):
                 with torch.backends.cudnn.flags(enabled=True, benchmark=True):
                     fast.graphs[shape] = Graphed(unroll, arguments)
         return fast.graphs[shape](*arguments)
-
-
-def _keep_freed_memory() -> None:
-    """By default glibc hands a step's activations back to the system, and faults them all in again."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
 
 
 def training_type(device: torch.device) -> torch.dtype:
