@@ -14,6 +14,8 @@ from pathtracker.support.files import refuse_overwrite
 
 FOLDER = "pathtracker-demo"
 MODELS = ("int-small", "sort", "kalman")
+# 300 videos with ten viewers each: a video's share of "yes" then has enough levels to plot against a model's.
+STUDY = "--preset pilot --design reversible --frames 64 --trials 20 --people 150 --viewers 10 --seed 1"
 
 
 def _unused_folder() -> Path:
@@ -44,9 +46,10 @@ def command(
     data, study, report = out / "data", out / "study", out / "report"
     tables = [out / f"{name}.csv" for name in ("shortcuts", *MODELS)]
 
-    _run("generate", "--frames", 32, "--train", 4000, "--val", 1000, "--test", 1000, "--out", data, *replace)
-    _run("experiment", "init", study, "--preset", "pilot", *replace)
-    _run("experiment", "simulate", study, *replace)
+    splits = ["--train", 2000, "--val", 500, "--test", 500]
+    _run("generate", "--design", "reversible", *splits, "--out", data, *replace)
+    _run("experiment", "init", study, *STUDY.split(), *replace)
+    _run("experiment", "simulate", study, "--people", 150, *replace)
     _run("experiment", "export", study, *replace)
     _run("audit", study, "--out", tables[0], *replace)
     for model, table in zip(MODELS, tables[1:], strict=True):
