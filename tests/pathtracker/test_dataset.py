@@ -17,6 +17,7 @@ from torch.utils.data import DataLoader, IterableDataset
 import pathtracker
 from pathtracker import Settings, UserError, Videos, open_dataset
 from pathtracker.formats import writer
+from pathtracker.formats.dataset import FORMAT_VERSION
 from pathtracker.stimuli.generator import BLOCK
 
 SMALL = Settings(3, 10)
@@ -109,7 +110,7 @@ def test_foreign_cut_and_newer_files_are_named(stored, tmp_path):
     (tmp_path / "cut.h5").write_bytes(stored.read_bytes()[:50_000])
     h5py.File(tmp_path / "other.h5", "w").close()
     with h5py.File(tmp_path / "newer.h5", "w") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = FORMAT_VERSION + 1
     causes = {"text": "not a PathTracker", "cut": "damaged", "other": "format_version", "newer": "Upgrade"}
     for name, cause in {**causes, "missing": "does not exist"}.items():
         with pytest.raises(UserError, match=f"{name}.h5.*{cause}"):
