@@ -108,6 +108,11 @@ def _mark_shown(text: str) -> str | None:
 
 
 def _number(text: str, decimal: str) -> float:
+    if decimal == ".":
+        try:
+            return float(text)  # Nearly every cell is this plain, and the rest takes ten times as long.
+        except ValueError:
+            pass
     if text.lower() in MISSING:
         return np.nan
     scale = 100 if text.endswith("%") else 1
