@@ -32,7 +32,7 @@ REVERSIBLE = Assumptions("reversible", 0.005, 2.2, False)
 
 
 def assumptions_for(seen: Sighting) -> Assumptions:
-    visited = seen.lit.any(axis=0)
+    visited = seen.lit.max(axis=0)
     keeps_off_the_edge = not (visited[0].any() or visited[:, 0].any())
     if keeps_off_the_edge and _has_a_cycle(seen):
         return REVERSIBLE

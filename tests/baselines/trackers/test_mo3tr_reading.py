@@ -1,0 +1,25 @@
+"""MO3TR's observer on the factors, with the true tracks standing in for the network's."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from baselines.mot import observer
+from baselines.mot.rows import Rows
+from pathtracker import Settings, generate
+
+
+def test_any_start_marker_counts_in_coloured_and_occluded_videos(monkeypatch):
+    made = generate(Settings(6, 32, "reversible", targets=3, occluders=2, appearance="swapped"), 16)
+    _, dots, frames, _ = made.tracks.shape
+    numbers, ids = np.tile(np.arange(frames) + 1, dots), np.repeat(np.arange(dots) + 1, frames)
+
+    def follow(network, redrawn, sizes):
+        rows, columns = (made.tracks[:, 0, 0].astype(int) * 2 + 1).T
+        assert (next(redrawn)[range(16), rows, columns] == (0, 255, 0)).all()
+        corners = made.tracks[..., ::-1].reshape(16, -1, 2) - 1
+        return [Rows.of(numbers, ids, np.hstack([own, np.full_like(own, 2)])) for own in corners]
+
+    monkeypatch.setattr(observer, "track", follow)
+    network = SimpleNamespace(size=SimpleNamespace(image_size=64, object_size=4.0))
+    assert observer.answer(network, made.videos).tolist() == made.labels.tolist()
