@@ -6,6 +6,7 @@ on any machine. It is refused unless the test set is the very one that was answe
 
 import base64
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,15 +22,26 @@ RECORDS = Path(__file__).parent / "answers"
 DISTRACTORS = {"balanced": (1, 14, 25), "original": (1, 15, 26)}
 LENGTHS = (32, 64)
 TEST_VIDEOS = 5000
+REVERSIBLE = Settings(design="reversible")
+FACTORS = [
+    *(replace(REVERSIBLE, encounters=count) for count in (6, 8)),
+    *(replace(REVERSIBLE, targets=count) for count in (2, 3, 4)),
+    replace(REVERSIBLE, appearance="distinct"),
+    replace(REVERSIBLE, appearance="swapped"),
+    replace(REVERSIBLE, occluders=2),
+    Settings(occluders=2),
+    Settings(15, design="original", occluders=2),
+]
+"""Each factor at its usual settings."""
 
 
 def conditions(design: str, frames: int) -> list[Settings]:
     return [Settings(distractors, frames, design) for distractors in DISTRACTORS[design]]
 
 
-def test_set(work: Path, settings: Settings) -> Path:
-    path = work / "test" / f"{settings.name}.h5"
-    return path if path.exists() else pathtracker.write_dataset(path, settings, TEST_VIDEOS, overwrite=True)
+def test_set(work: Path, settings: Settings, videos: int = TEST_VIDEOS) -> Path:
+    path = work / "test" / f"{settings.name}-{videos}.h5"
+    return path if path.exists() else pathtracker.write_dataset(path, settings, videos, overwrite=True)
 
 
 def record(run: Run, tested_on: list[Settings], work: Path, out: Path) -> None:

@@ -2,6 +2,7 @@
 
 Shortcuts and trackers are run here. A trained network's answers come from its record in
 benchmarks/answers, which gpu.py writes, or `--record RUN` for a run of your own.
+`--reversible` makes only the table of that design and the factors.
 """
 
 import argparse
@@ -10,23 +11,35 @@ import re
 from pathlib import Path
 
 import pandas as pd
-from answer_records import DISTRACTORS, LENGTHS, RECORDS, conditions, record, recorded_trials, test_set
+from answer_records import (
+    DISTRACTORS,
+    FACTORS,
+    LENGTHS,
+    RECORDS,
+    REVERSIBLE,
+    TEST_VIDEOS,
+    conditions,
+    record,
+    recorded_trials,
+    test_set,
+)
 
-import analysis
 import baselines
 import pathtracker
-from analysis.trials.published import HUMAN, published_accuracy
 from baselines.models import MODELS
 from baselines.observers.registry import UNTRAINED
+from baselines.shortcuts import SHORTCUTS
 from baselines.trackers import TRACKERS
 from pathtracker.support.intervals import wilson
 
 DOCS = Path(__file__).parent.parent / "docs"
+REVERSIBLE_VIDEOS, FACTOR_VIDEOS, INT_VIDEOS = 20_000, 3000, 1000
 
 
-def untrained_trials(settings: pathtracker.Settings, work: Path) -> pd.DataFrame:
+def untrained_trials(settings: pathtracker.Settings, work: Path, videos: int = TEST_VIDEOS) -> pd.DataFrame:
     """The shortcuts and the trackers on one condition, kept in `work` so that a second call is quick."""
-    path, data = work / "tables" / f"{settings.name}.csv", test_set(work, settings)
+    data = test_set(work, settings, videos)
+    path = work / "tables" / f"{data.stem}.csv"
     if not path.exists() or set(pathtracker.read_trials(path)["observer"]) != set(UNTRAINED):
         print(f"Shortcuts and trackers on {settings.condition}", flush=True)
         tables = [baselines.audit(data)]
@@ -39,15 +52,50 @@ def markdown(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join("| " + " | ".join(row) + " |" for row in [header, ["---"] * len(header), *rows])
 
 
+def with_interval(correct: int, total: int) -> str:
+    low, high = wilson(correct, total)
+    return f"{100 * correct / total:.1f} ({100 * low:.1f}–{100 * high:.1f})"
+
+
+def reversible_table(work: Path) -> str:
+    rows = []
+    for settings in [REVERSIBLE, *FACTORS]:
+        videos = REVERSIBLE_VIDEOS if settings == REVERSIBLE else FACTOR_VIDEOS
+        trials = untrained_trials(settings, work, videos)
+        accuracy = trials.groupby("observer")["correct"].mean()
+        cells = [f"{100 * accuracy[observer]:.1f}" for observer in [*SHORTCUTS, *TRACKERS]]
+        rows.append([f"`{settings.condition}`", f"{videos:,}", *cells, kalman_errors(trials)])
+    shortcuts = [name.removeprefix("shortcut-") for name in SHORTCUTS]
+    trackers = [f"`{name}`" for name in TRACKERS]
+    return markdown(["Condition", "Videos", *shortcuts, *trackers, "Its errors (expected)"], rows)
+
+
+def kalman_errors(trials: pd.DataFrame) -> str:
+    """How many it made, and how many its own probabilities foretold."""
+    own = trials[trials["observer"] == "kalman"]
+    doubt = 0.5 - (own["score"] - 0.5).abs()
+    return f"{(own['correct'] == 0).sum()} ({doubt.sum():.1f})"
+
+
+def shipped_int_line(work: Path) -> str:
+    path = work / "tables" / "int-small-reversible.csv"
+    if not path.exists():
+        pathtracker.write_trials(
+            baselines.evaluate("int-small", test_set(work, REVERSIBLE, INT_VIDEOS)), path
+        )
+    accuracy = with_interval(pathtracker.read_trials(path)["correct"].sum(), INT_VIDEOS)
+    return f"The shipped `int-small` scores {accuracy} on {INT_VIDEOS:,} `{REVERSIBLE.condition}` videos."
+
+
 def accuracy_table(trials: pd.DataFrame) -> str:
+    from analysis.trials.published import HUMAN, published_accuracy
+
     counts = trials.groupby(["observer", "condition"])["correct"].agg(["sum", "count"])
 
     def measured(observer: str, settings: pathtracker.Settings) -> str:
         if (observer, settings.condition) not in counts.index:
             return "not measured"
-        correct, total = counts.loc[observer, settings.condition]
-        low, high = wilson(correct, total)
-        return f"{100 * correct / total:.1f} ({100 * low:.1f}–{100 * high:.1f})"
+        return with_interval(*counts.loc[observer, settings.condition])
 
     observers = sorted(
         trials["observer"].unique(), key=lambda name: list(MODELS).index(name) if name in MODELS else -1
@@ -84,19 +132,16 @@ def budget_table(records: list[dict]) -> str:
     return f"{markdown(header, rows)}\n\nNot measured: {missing}."
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--work", type=Path, default=Path("runs/results"))
-    parser.add_argument(
-        "--record", type=Path, metavar="RUN", help="first evaluate this run on its own design"
-    )
-    arguments = parser.parse_args()
-    work = arguments.work
-    if arguments.record:
-        run = baselines.read_run(arguments.record)
-        trained = pathtracker.Settings(**run.record["data"]["training"]["generator"])
-        name = f"{run.settings['model']}-{trained.design}-{trained.frames}f.json"
-        record(run, conditions(trained.design, trained.frames), work, RECORDS / name)
+def put_in_page(name: str, content: str) -> None:
+    """Replace what stands between the page's `<!-- name -->` and the next `<!-- end -->`."""
+    path = DOCS / "results.md"
+    block = rf"(<!-- {name} -->\n).*?(<!-- end -->)"
+    path.write_text(re.sub(block, rf"\g<1>{content}\n\2", path.read_text(), flags=re.DOTALL))
+
+
+def write_other_designs(work: Path) -> None:
+    """The balanced and original designs' tables, and the figure."""
+    import analysis
 
     records = [json.loads(path.read_text()) for path in RECORDS.glob("*.json")]
     records.sort(key=lambda r: (list(MODELS).index(r["model"]), r["trained_on"]))
@@ -107,12 +152,31 @@ def main() -> None:
             tables += [recorded_trials(r, dataset) for r in records if settings.condition in r["answers"]]
     trials = pd.concat(tables, ignore_index=True)
 
-    page = (DOCS / "results.md").read_text()
-    for name, table in (("accuracy", accuracy_table(trials)), ("budgets", budget_table(records))):
-        page = re.sub(rf"(<!-- {name} -->\n).*?(<!-- end -->)", rf"\g<1>{table}\n\2", page, flags=re.DOTALL)
-    (DOCS / "results.md").write_text(page)
+    put_in_page("accuracy", accuracy_table(trials))
+    put_in_page("budgets", budget_table(records))
     analysis.save_figure(analysis.accuracy_figure(analysis.analyze([trials])), DOCS / "images/results.png")
-    print(f"Wrote {DOCS / 'results.md'} and its figure.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--work", type=Path, default=Path("runs/results"))
+    parser.add_argument(
+        "--record", type=Path, metavar="RUN", help="first evaluate this run on its own design"
+    )
+    parser.add_argument("--reversible", action="store_true", help="only its table, and no figure")
+    arguments = parser.parse_args()
+    work = arguments.work
+    if arguments.record:
+        run = baselines.read_run(arguments.record)
+        trained = pathtracker.Settings(**run.record["data"]["training"]["generator"])
+        name = f"{run.settings['model']}-{trained.design}-{trained.frames}f.json"
+        record(run, conditions(trained.design, trained.frames), work, RECORDS / name)
+
+    put_in_page("reversible", reversible_table(work))
+    put_in_page("int-small", shipped_int_line(work))
+    if not arguments.reversible:
+        write_other_designs(work)
+    print(f"Wrote {DOCS / 'results.md'}.")
 
 
 if __name__ == "__main__":
