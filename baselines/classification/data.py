@@ -15,7 +15,7 @@ from baselines.training.task import Batch, Draw
 from pathtracker.exchange.sources import split_in
 from pathtracker.formats.dataset import Dataset, open_dataset
 from pathtracker.stimuli.generator import BLOCK, draw_block
-from pathtracker.stimuli.render import render
+from pathtracker.stimuli.render import Pixels, render
 from pathtracker.stimuli.scenes import Scenes
 from pathtracker.stimuli.settings import SIZE, Settings
 from pathtracker.support.errors import UserError
@@ -75,6 +75,18 @@ def open_splits(data: PathLike) -> tuple[Split, Split]:
     return training, validation
 
 
+def _as_batch(videos: Pixels, labels: NDArray[np.uint8], settings: Settings | None) -> Batch:
+    """uint8 `videos` (B, T, 32, 32, 3) and their `labels`.
+
+    `mixed_colours` is present if they hold values besides 0 and 255. That shows without reading a device.
+    """
+    batch = {"videos": torch.from_numpy(videos), "labels": torch.tensor(labels)}
+    green_on_black = settings is not None and not settings.occluders and settings.appearance == "same"
+    if not green_on_black and not pixels_are_pure(batch["videos"]):
+        batch["mixed_colours"] = torch.ones(len(labels), dtype=torch.bool)
+    return batch
+
+
 class FixedVideos:
     """A split read from disk, in a new order each epoch. Batches run on across the ends of epochs."""
 
@@ -87,16 +99,11 @@ class FixedVideos:
         return np.random.default_rng([epoch, seed]).permutation(self._split.rows)
 
     def batch(self, draw: Draw, size: int) -> Batch:
-        """uint8 `videos` (B, T, 32, 32, 3), their `labels`, and which `symmetry` to show each under.
-
-        `mixed_colours` is present if they hold values besides 0 and 255. That shows without reading a device.
-        """
+        """As `_as_batch`, and which `symmetry` to show each video under."""
         places = (divmod(draw.step * size + index, len(self._split)) for index in range(size)[draw.share])
         rows = [int(self._order(draw.seed, epoch)[place]) for epoch, place in places]
-        arrays = {"videos": self._split.dataset.read(rows), "labels": self._split.dataset.labels[rows]}
-        batch = {name: torch.from_numpy(array) for name, array in arrays.items()}
-        if not self._split.dataset.settings and not pixels_are_pure(batch["videos"]):
-            batch["mixed_colours"] = torch.ones(len(rows), dtype=torch.bool)
+        dataset = self._split.dataset
+        batch = _as_batch(dataset.read(rows), dataset.labels[rows], dataset.settings)
         if self._symmetries:
             batch["symmetry"] = torch.from_numpy(draw.rng().integers(8, size=size)[draw.share])
         return batch
@@ -117,13 +124,12 @@ class FreshVideos:
         self.settings, self.name, self.frames = settings, f"fresh {settings.condition}", settings.frames
 
     def batch(self, draw: Draw, size: int) -> Batch:
-        """uint8 `videos` (B, T, 32, 32, 3) and their `labels`."""
         wanted = range(draw.step * size, (draw.step + 1) * size)[draw.share]
         with self._drawing:
             numbers = range(wanted[0] // BLOCK, wanted[-1] // BLOCK + 1)
             blocks = [self._block(fresh_split(draw.seed), number) for number in numbers]
         scenes = Scenes.join(blocks)[wanted[0] % BLOCK : wanted[0] % BLOCK + len(wanted)]
-        return {"videos": torch.from_numpy(render(scenes)), "labels": torch.tensor(scenes.labels)}
+        return _as_batch(render(scenes), scenes.labels, self.settings)
 
 
 @cache

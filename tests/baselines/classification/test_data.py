@@ -7,9 +7,10 @@ import torch
 import baselines
 from baselines.classification.data import FixedVideos, FreshVideos, apply_symmetry, fresh_split, open_splits
 from baselines.classification.logits import as_input
+from baselines.models import build_model
 from baselines.training.devices import World
 from baselines.training.task import Draw
-from pathtracker import Settings, UserError, generate
+from pathtracker import Settings, UserError, generate, write_dataset
 from pathtracker.stimuli.render import video_id
 
 
@@ -74,3 +75,16 @@ def test_validation_is_never_on_training_or_test_videos(small_data, tmp_path):
     for data in (tmp_path, small_data / "test.h5"):
         with pytest.raises(UserError, match="test split"):
             baselines.train("int-small", data, tmp_path / "run", steps=1)
+
+
+@pytest.mark.parametrize("factor", [{}, {"occluders": 2}, {"appearance": "distinct"}])
+def test_a_recurrent_network_trains_on_the_pixels_that_it_is_scored_on(tmp_path, factor):
+    """Its quick path for pure colours would show it no bars, and few of the coloured dots."""
+    settings, draw = Settings(14, 8, **factor), Draw(0, 0, 0, slice(None))
+    training, _ = open_splits(write_dataset(tmp_path / "train.h5", settings, 8, "train"))
+    model = build_model("int-small", 8).eval()
+    for source in (FreshVideos(settings), FixedVideos(training)):
+        batch = source.batch(draw, 2)
+        assert ("mixed_colours" in batch) == bool(factor)
+        in_training = model(as_input(batch["videos"], pure="mixed_colours" not in batch))
+        assert torch.allclose(in_training, model(as_input(batch["videos"])))
