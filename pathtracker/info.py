@@ -15,7 +15,7 @@ def describe(dataset: Dataset) -> dict[str, Any]:
     """Facts about a file, as plain values; None where one is unknown. No video is read."""
     distance = np.hypot(*(dataset.goal.astype(float) - dataset.start).T)
     tracks = dataset.tracks(slice(_TRACKS_SAMPLED))
-    crossings = dataset.crossings
+    crossings, condition = dataset.crossings, dataset.condition_columns()
     return {
         "path": str(dataset.path),
         "bytes": dataset.path.stat().st_size,
@@ -30,8 +30,8 @@ def describe(dataset: Dataset) -> dict[str, Any]:
         "speed": dataset.speed,
         "seed": dataset.attrs.get("seed"),
         "targets": dataset.targets,
-        "occluders": dataset.occluders,
-        "appearance": dataset.appearance,
+        "occluders": condition["occluders"],
+        "appearance": condition["appearance"],
         "mean_encounters": None if dataset.encounters is None else _mean(dataset.encounters),
         "mean_step": None if tracks is None else _mean(np.linalg.norm(np.diff(tracks, axis=2), axis=3)),
         "mean_crossings": None if crossings is None else _mean(crossings),

@@ -64,7 +64,7 @@ def _print_facts(facts: dict[str, Any]) -> None:
     if not facts["duplicates"]:
         del known["duplicates"]
     for name in ("targets", "occluders", "appearance"):
-        if known[name] == getattr(Settings, name):
+        if known.get(name) == getattr(Settings, name):
             del known[name]
     print(facts["path"])
     for title, line in LINES.items():

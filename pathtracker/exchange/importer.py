@@ -14,7 +14,7 @@ from pathtracker.formats.dataset import is_dataset
 from pathtracker.formats.writer import write_videos
 from pathtracker.stimuli.designs import design_names
 from pathtracker.stimuli.generator import Videos
-from pathtracker.stimuli.reading import dot_mask, shows_the_task
+from pathtracker.stimuli.reading import dot_mask, find_bars, shows_the_task
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_other_kind, refuse_overwrite
@@ -131,12 +131,19 @@ def _most_dots(videos: np.ndarray) -> np.ndarray:
     return np.count_nonzero(dot_mask(videos), axis=(2, 3)).max(axis=1)
 
 
+def _share_under_bars(videos: np.ndarray) -> np.ndarray:
+    """For each video, the share of its frame in which a dot is hidden. A grey background hides none."""
+    share = find_bars(videos).mean(axis=(1, 2))
+    return np.where(share < 0.5, share, 0)
+
+
 def _count_distractors(batch: Batch, stated: int | None, targets: int) -> tuple[int | None, Path]:
     """The number of distractors where it is known, and a file that shows the most dots."""
     paths, videos, _ = batch
     counts = _most_dots(videos)
     dots, witness = int(counts.max()), paths[int(counts.argmax())]
-    certain = targets < dots <= _COUNTABLE_DOTS and videos.shape[0] * videos.shape[1] >= _FRAMES_TO_COUNT
+    frames_with_none_behind_a_bar = videos.shape[1] * np.sum((1 - _share_under_bars(videos)) ** dots)
+    certain = targets < dots <= _COUNTABLE_DOTS and frames_with_none_behind_a_bar >= _FRAMES_TO_COUNT
     if stated is not None and (dots > stated + targets or (certain and dots < stated + targets)):
         raise UserError(
             f"{witness} shows {dots} dots: {dots - targets} distractors, not {stated}. "
@@ -152,7 +159,8 @@ def _check_dots(batch: Batch, expected: int | None, witness: Path) -> Batch:
         return batch
     dots = _most_dots(videos[:, :: max(1, videos.shape[1] // 8)])
     # Dots hide behind each other and behind the markers, but never this many in every frame.
-    odd = np.flatnonzero((dots > expected) | (dots < 0.75 * expected - 2))
+    fewest = (0.75 - _share_under_bars(videos)) * expected - 2
+    odd = np.flatnonzero((dots > expected) | (dots < fewest))
     if len(odd):
         raise UserError(
             f"{paths[odd[0]]} has a video with {dots[odd[0]]} dots, but {witness} has {expected}. "

@@ -4,6 +4,7 @@ import errno
 import operator
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, cast
@@ -14,7 +15,6 @@ import xxhash
 from isal import isal_zlib
 from numpy.typing import NDArray
 
-from dataclasses import fields
 from pathtracker.stimuli.generator import Videos
 from pathtracker.stimuli.render import Pixels, video_id
 from pathtracker.stimuli.scenes import Scenes
@@ -166,8 +166,9 @@ class Dataset:
 
     def with_columns(self, rows: NDArray[np.integer]) -> Videos:
         """The videos in these rows, which must rise, with all that the file stores about each."""
-        stored = [field.name for field in fields(Videos) if field.name in self._file and field.name not in ("videos", "ids")]
-        return Videos(self.read(rows), ids=self.ids[rows], **{name: self._file[name][rows] for name in stored})
+        names = {field.name for field in fields(Videos)} - {"videos", "ids"}
+        columns = {name: self._file[name][rows] for name in names if name in self._file}
+        return Videos(self.read(rows), ids=self.ids[rows], **columns)
 
     def batches(self, size: int) -> Iterator[Pixels]:
         """All the videos in order, `size` at a time."""

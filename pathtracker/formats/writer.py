@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ from isal import isal_zlib
 from numpy.typing import NDArray
 
 from pathtracker.formats.dataset import FORMAT_VERSION, Dataset, is_dataset
+from pathtracker.formats.looks import Looks, count_looks, shared_factors
 from pathtracker.stimuli.generator import BLOCK, MAX_VIDEOS, Videos, draw_block
 from pathtracker.stimuli.points import in_pieces
 from pathtracker.stimuli.render import Pixels, render_pieces, video_id
@@ -39,6 +41,8 @@ class _Packed(NamedTuple):
     frames: int
     chunks: list[bytes]
     columns: dict[str, NDArray[Any]]
+    looks: Looks | None = None
+    """Of videos that come without settings."""
 
 
 def _deflate(video: Pixels) -> bytes:
@@ -83,7 +87,7 @@ def _pack_videos(batch: Videos) -> _Packed:
     columns = {name: array for name, array in vars(batch).items() if name != "videos" and array is not None}
     # The pixels may have been edited since they got their ids.
     columns["ids"] = np.array([video_id(video) for video in videos], "S17")
-    return _Packed(videos.shape[1], [_deflate(video) for video in videos], columns)
+    return _Packed(videos.shape[1], [_deflate(video) for video in videos], columns, count_looks(videos))
 
 
 def _create_arrays(file: h5py.File, packed: _Packed) -> dict[str, h5py.Dataset]:
@@ -139,6 +143,7 @@ def _write(partial: Path, path: PathLike, blocks: Iterable[_Packed], attrs: Mapp
     with _new_file(partial, path) as file:
         arrays: dict[str, h5py.Dataset] = {}
         count = frames = 0
+        looks: Looks = Counter()
         for packed in blocks:
             if not arrays:
                 arrays, frames = _create_arrays(file, packed), packed.frames
@@ -146,8 +151,11 @@ def _write(partial: Path, path: PathLike, blocks: Iterable[_Packed], attrs: Mapp
             _check_alike(packed, frames, shapes)
             _append(arrays, count, packed)
             count += len(packed.chunks)
+            looks.update(packed.looks)
         if not count:
             raise UserError(f"There are no videos to write to {path}.")
+        if looks:
+            file.attrs.update(shared_factors(looks))
         file.attrs.update({name: value for name, value in attrs.items() if value is not None})
         if "starts" in arrays:
             file.attrs["targets"] = arrays["starts"].shape[1]
@@ -163,6 +171,7 @@ def write_videos(
     """Store videos from any source, each under the id of its pixels.
 
     `attrs` may give `design`, `distractors`, `speed`, `split`, and a `condition` to report them under.
+    Targets, occluders and appearance are read from the videos.
     """
     # A seed would promise that the generator gives these very videos, and a copy's attributes may hold one.
     attrs = {name: value for name, value in attrs.items() if name != "seed"}
