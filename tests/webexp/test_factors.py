@@ -1,5 +1,6 @@
 """A study of the factors: its practice, instructions and export match its videos."""
 
+import numpy as np
 import pytest
 
 import baselines
@@ -18,15 +19,26 @@ def test_factors_vary_within_people_and_reach_the_export_as_they_do_a_models_tab
         cli("experiment", "init", study, *options.split(), "--encounters", 3, "--appearance", "swapped").code
         == 0
     )
-    for name, dots in (("practice", "14d-32f-x2-3e"), ("catch", "4d-32f-x2")):
+    for name, dots in (("practice", "14d-32f-x2-3e-2t"), ("catch", "2d-32f-x2")):
         with open_dataset(study / f"stimuli/{name}-32f.h5") as dataset:
-            assert dataset.condition == f"reversible-{dots}-2t-1o-swapped"
+            assert dataset.condition == f"reversible-{dots}-1o-swapped"
     webexp.simulate(study, 1)
     people = webexp.trial_table(study).query("phase == 'test'").set_index("stimulus")[COLUMNS]
     assert people.groupby(["targets", "occluders"]).size().tolist() == [4] * 4
     assert set(people["encounters"]) == {3} and set(people["appearance"]) == {"swapped"}
     model = baselines.evaluate("int-small", study).set_index("stimulus").loc[people.index, COLUMNS]
     assert people.to_numpy().tolist() == model.to_numpy().tolist()
+
+
+def test_catch_videos_stay_easy_whatever_the_factors(make_study):
+    study = make_study(design="reversible", frames=[64], targets=[4], occluders=[2])
+    with open_dataset(study / "stimuli/catch-64f.h5") as catch:
+        videos, tracks = catch.read(), catch.tracks()
+        assert catch.targets == 1 and catch.labels.mean() == 0.5
+    assert np.linalg.norm(tracks[:, 1:] - tracks[:, :1], axis=-1).min() > 3
+    rows, columns = tracks[:, 0].astype(int).transpose(2, 0, 1)
+    assert np.all(videos[np.arange(len(videos))[:, None], np.arange(64), rows, columns, 1] == 255)
+    assert webexp.Study.load(study).config.playback.first_frame_ms == 2500
 
 
 @pytest.mark.parametrize(

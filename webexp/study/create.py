@@ -5,17 +5,16 @@ import math
 import secrets
 import shutil
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
+from pathtracker.formats.conditions import distinct_datasets
 from pathtracker.formats.dataset import Dataset, open_dataset, resolve
-from pathtracker.formats.writer import write_dataset, write_videos
+from pathtracker.formats.writer import write_dataset
 from pathtracker.info import verify
 from pathtracker.stimuli.designs import design_names
-from pathtracker.stimuli.generator import Videos, draw_scenes
-from pathtracker.stimuli.settings import APPEARANCES, Settings, combinations
+from pathtracker.stimuli.settings import Settings, combinations
 from pathtracker.support.checks import only_given, whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
@@ -24,15 +23,15 @@ from pathtracker.support.staging import staged
 from pathtracker.support.toml import read_config
 from webexp.study.config import FORMAT_VERSION, Config, Group
 from webexp.study.folder import Study
+from webexp.study.practice import write_practice_and_catch
 from webexp.study.presets import Preset, find_preset
 from webexp.study.replacing import earlier_stimuli, refuse_replacing, refuse_users_file, unused_backup_name
 from webexp.study.starter_files import render_starter, starter_texts
-from webexp.study.stimuli import LABELS, Stimuli, sources
+from webexp.study.stimuli import Stimuli, sources
 
 SPARE = 0.5  # when no video is shown twice, drop-outs use some up
-PRACTICE_VIDEOS = 64
-CATCH_VIDEOS, CATCH_CANDIDATES = 32, 512
 MAX_VIDEOS = 1_000_000
+FIRST_FRAME_MS, MS_PER_FURTHER_TARGET = 1000, 500  # to find one's dots before they move
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ def init_study(
         _TestFile(f"test-{settings.condition}.h5", settings)
         for settings in combinations({"design": [plan.design], "seed": [seed]} | varied)
     ]
-    texts = {"study.toml": _starter_settings(plan, _groups(tests, plan), seed, recruiter.lower())}
+    texts = {"study.toml": _starter_settings(plan, tests, seed, recruiter.lower())}
     texts |= starter_texts(folder, [test.settings for test in tests])
     with staged(folder) as stage:
         refuse_replacing(folder, overwrite)
@@ -118,7 +117,18 @@ def _own_files(data: Sequence[PathLike], seed: int, folder: Path) -> list[_TestF
             names = itertools.chain([path.name], names)  # It is in its place already.
         name = next(name for name in names if name not in [test.name for test in tests])
         tests.append(_TestFile(name, settings, path))
+    _refuse_overlap([test.copy_of for test in tests if test.copy_of])
     return tests
+
+
+def _refuse_overlap(paths: list[Path]) -> None:
+    """Now, and not in `evaluate` once people have answered. One condition would lose the shared videos."""
+    with ExitStack() as stack:
+        datasets = [stack.enter_context(open_dataset(path)) for path in paths]
+        try:
+            distinct_datasets(datasets)
+        except UserError as error:
+            raise UserError(f"{error} For one study, draw each from videos of another --seed.") from None
 
 
 def _nearest_settings(own: Dataset, seed: int) -> Settings:
@@ -149,10 +159,19 @@ def _groups(tests: list[_TestFile], plan: Preset) -> list[Group]:
     ]
 
 
-def _starter_settings(plan: Preset, groups: list[Group], seed: int, recruiter: str) -> str:
+def _starter_settings(plan: Preset, tests: list[_TestFile], seed: int, recruiter: str) -> str:
     # Hexadecimal has no O or I to misread, and the letter keeps a spreadsheet from seeing a number.
     codes = [f"C{secrets.token_hex(4).upper()[1:]}" for _ in range(3)]
-    return render_starter("study.toml", plan=plan, groups=groups, seed=seed, recruiter=recruiter, codes=codes)
+    further_targets = max(test.settings.targets for test in tests) - 1
+    return render_starter(
+        "study.toml",
+        plan=plan,
+        groups=_groups(tests, plan),
+        seed=seed,
+        recruiter=recruiter,
+        codes=codes,
+        first_frame_ms=FIRST_FRAME_MS + MS_PER_FURTHER_TARGET * further_targets,
+    )
 
 
 def _write_stimuli(study: Study, tests: dict[str, _TestFile], advance: Advance) -> None:
@@ -167,20 +186,8 @@ def _write_stimuli(study: Study, tests: dict[str, _TestFile], advance: Advance) 
             share = part_of(advance, counts[name] / total)
             write_dataset(study.stimuli / name, test.settings, counts[name], "study-test", advance=share)
     for group in study.config.groups:
-        middle = _for_practice([tests[name].settings for name in group.test])
-        write_dataset(study.stimuli / group.practice, middle, PRACTICE_VIDEOS, "study-practice")
-        _write_catch(study.stimuli / group.catch, middle.easiest())
-
-
-def _for_practice(conditions: list[Settings]) -> Settings:
-    """One of middling difficulty, among those that show all that the instructions speak of."""
-
-    def shows(settings: Settings) -> tuple[bool, bool, int]:
-        return settings.targets > 1, settings.occluders > 0, APPEARANCES.index(settings.appearance)
-
-    fullest = [settings for settings in conditions if shows(settings) == max(map(shows, conditions))]
-    fullest.sort(key=lambda settings: (settings.distractors, settings.speed, settings.encounters or 0))
-    return fullest[(len(fullest) - 1) // 2]
+        conditions = [tests[name].settings for name in group.test]
+        write_practice_and_catch(study.stimuli / group.practice, study.stimuli / group.catch, conditions)
 
 
 def _test_counts(config: Config) -> dict[str, int]:
@@ -191,13 +198,3 @@ def _test_counts(config: Config) -> dict[str, int]:
         for source in sources(config, group)
         if source.phase == "test"
     }
-
-
-def _write_catch(path: Path, settings: Settings) -> None:
-    """Videos that anyone who is watching gets right: few dots, which keep far from the target."""
-    scenes = draw_scenes(settings, CATCH_CANDIDATES, "study-catch")
-    closest = np.linalg.norm(scenes.tracks[:, :1] - scenes.tracks[:, 1:], axis=-1).min(axis=(1, 2))
-    order = np.argsort(-closest, kind="stable")
-    rows = np.concatenate([order[scenes.labels[order] == label][: CATCH_VIDEOS // 2] for label in LABELS])
-    chosen = Videos.from_scenes(scenes[rows])
-    write_videos(path, [chosen], settings.stored() | {"split": "study-catch"})

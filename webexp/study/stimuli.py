@@ -69,10 +69,11 @@ class Stimuli:
         return self.datasets[file][row][0].tobytes()
 
     def example(self, group: Group) -> tuple[str, int] | None:
-        """A "yes" video for the instructions: one that no trial uses, and an easy one if there is any."""
+        """A "yes" video for the instructions that no trial uses: an easy one, unless it lacks targets."""
         used = {source.file: source.each for source in sources(self.study.config, group)}
-        for file in (group.catch, group.practice):
-            if file in self.datasets and len(spare := self.order[file, 1][used.get(file, 0) :]):
+        files = [file for file in (group.catch, group.practice) if file in self.datasets]
+        for file in sorted(files, key=lambda name: -self.datasets[name].targets):
+            if len(spare := self.order[file, 1][used.get(file, 0) :]):
                 return file, int(spare[0])
         return None
 
