@@ -87,6 +87,9 @@ def check_options(words):
 
 
 def made_small(words):
+    if words[0] == "select":  # There are only 24 videos to select from.
+        count = words.index("--count") + 1
+        return [*words[:count], "4", *words[count + 1 :]]
     if words[0] == "generate":
         small = {"--train": "40", "--val": "8", "--test": "24"}
     elif words[:2] == ["mot", "generate"]:

@@ -38,9 +38,11 @@ def command(
         )
     print(f"Wrote {out}: {len(chosen):,} videos, condition {condition}.")
     if disagree:
-        first, second = ((chosen[side] > 0.5) == chosen["label"] for side in ("first", "second"))
+        opposite = chosen[(chosen["first_answer"] - chosen["second_answer"]).abs() == 1]
+        first = (opposite["first_answer"] == opposite["label"]).sum()
+        others = len(chosen) - len(opposite)
         print(
-            f"Only {disagree[0]} is right on {(first & ~second).sum():,} of them, only {disagree[1]} on "
-            f"{(second & ~first).sum():,}, and they give the same answer on {(first == second).sum():,}."
+            f"Only {disagree[0]} is right on {first:,} of them, only {disagree[1]} on "
+            f"{len(opposite) - first:,}, and on {others:,} their answers are not opposite."
         )
     suggest("experiment", "init", "STUDY", "--data", out)

@@ -1,12 +1,12 @@
 """A smaller dataset of chosen videos: those that tell two observers apart, or that meet a condition."""
 
-import ast
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from pathtracker.exchange.where import meets
 from pathtracker.formats.dataset import Dataset, is_dataset, open_dataset
 from pathtracker.formats.phases import counts_as_trial
 from pathtracker.formats.trial_checks import check_trials
@@ -23,22 +23,6 @@ from pathtracker.support.wording import counted, listed
 Table = PathLike | pd.DataFrame
 
 _AT_ONCE = 64  # Videos, to bound memory.
-_PLAIN_SYNTAX = (
-    *(ast.Expression, ast.Name, ast.Load, ast.Constant, ast.List, ast.Compare, ast.cmpop),
-    *(
-        ast.BoolOp,
-        ast.boolop,
-        ast.UnaryOp,
-        ast.Not,
-        ast.USub,
-        ast.BinOp,
-        ast.Add,
-        ast.Sub,
-        ast.BitAnd,
-        ast.BitOr,
-    ),
-)
-"""All that `where` may hold. pandas would also call functions."""
 
 
 def select_videos(
@@ -55,7 +39,8 @@ def select_videos(
     """Store `count` videos of `data`, half of each label, in the file `out` under the name `condition`.
 
     Of those that meet `where`, they are the ones on which the two trial tables `disagree` most, or else the
-    first. Returns their columns, with each table's share of "yes" as `first` and `second`.
+    first. Returns their columns, with each table's share of "yes" as `first` and `second`, and its usual
+    answer as `first_answer` and `second_answer`.
     """
     out, condition = Path(out), checked_condition(condition)
     if whole_number("--count", count, 2, MAX_VIDEOS) % 2:
@@ -69,16 +54,18 @@ def select_videos(
         refuse_overwrite(out, overwrite)
         candidates = _columns(dataset).drop_duplicates("stimulus")
         if where is not None:
-            candidates = candidates[_meets(candidates, where)]
+            candidates = candidates[meets(candidates, where)]
         if disagree is not None:
             candidates = _by_disagreement(candidates, disagree)
         chosen = candidates.groupby("label").head(count // 2).sort_index()
         if len(chosen) < count:
             yes = int(candidates["label"].sum())
             no = len(candidates) - yes
+            found = f"{dataset.path} has {yes:,} yes and {no:,} no videos that qualify"
+            if not min(yes, no):
+                raise UserError(f"{found}. A selection needs some of each.")
             raise UserError(
-                f"{dataset.path} has {yes:,} yes and {no:,} no videos that qualify, enough for --count "
-                f"{2 * min(yes, no)}. For more, select from a larger dataset."
+                f"{found}, enough for --count {2 * min(yes, no)}. For more, select from a larger dataset."
             )
         kept = {name: dataset.attrs.get(name) for name in ("design", "distractors", "speed", "split")}
         pieces = _pieces(dataset, chosen.index.to_numpy(), advance)
@@ -98,54 +85,51 @@ def _columns(dataset: Dataset) -> pd.DataFrame:
     return pd.DataFrame({name: values for name, values in columns.items() if values is not None})
 
 
-def _meets(videos: pd.DataFrame, where: str) -> pd.Series:
-    advice = f'It compares {listed(videos.columns)}, as in "crossings >= 2 and distance < 10".'
-    try:
-        parts = list(ast.walk(ast.parse(where.strip(), mode="eval")))
-    except SyntaxError:
-        raise UserError(f"--where {where!r} cannot be read; equality is ==. {advice}") from None
-    if not all(isinstance(part, _PLAIN_SYNTAX) for part in parts):
-        raise UserError(f"--where {where!r} holds more than comparisons. {advice}")
-    for part in parts:
-        if isinstance(part, ast.Name) and part.id not in videos:
-            raise UserError(f"--where names {part.id}, which these videos lack. {advice}")
-    try:
-        meets = videos.eval(where.strip(), engine="python")
-    except (TypeError, ValueError, NotImplementedError) as error:
-        raise UserError(f"--where {where!r} cannot be worked out: {error}. {advice}") from None
-    if not isinstance(meets, pd.Series) or meets.dtype != bool:
-        raise UserError(f"--where {where!r} is not true or false of each video. {advice}")
-    return meets
-
-
 def _by_disagreement(videos: pd.DataFrame, tables: Sequence[Table]) -> pd.DataFrame:
     """The videos on which the tables differ: opposite answers first, and then by how far apart they are."""
     if isinstance(tables, str) or len(tables) != 2:
         raise UserError("--disagree takes two trial tables.")
-    first, second = (_share_of_yes(table, videos["stimulus"]) for table in tables)
-    ranks = pd.DataFrame({"opposite": (first > 0.5) != (second > 0.5), "apart": (first - second).abs()})
-    order = ranks[ranks["apart"] > 0].sort_values(["opposite", "apart"], ascending=False, kind="stable").index
-    return videos.assign(first=first, second=second).loc[order]
+    for side, table in zip(("first", "second"), tables, strict=True):
+        share, answer = _answers(table, videos)
+        videos = videos.assign(**{side: share, f"{side}_answer": answer})
+    opposite = (videos["first_answer"] - videos["second_answer"]).abs() == 1
+    ranks = pd.DataFrame({"opposite": opposite, "apart": (videos["first"] - videos["second"]).abs()})
+    differing = ranks[opposite | (ranks["apart"] > 0)]
+    return videos.loc[differing.sort_values(["opposite", "apart"], ascending=False, kind="stable").index]
 
 
-def _share_of_yes(table: Table, ids: pd.Series) -> pd.Series:
-    """One model's mean probability of "yes", or the share of people who said so. NaN where unanswered."""
+def _answers(table: Table, videos: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    """For each video, a model's mean probability of "yes" or the share who said so, and the usual answer.
+
+    Both are NaN where nobody answered, and the answer is where as many said "yes" as "no".
+    """
     name = "A trial table" if isinstance(table, pd.DataFrame) else table
+    trials = _trials_of_one_observer(table, name)
+    labels = trials["stimulus"].map(videos.set_index("stimulus")["label"]).astype(float)
+    if len(videos) and labels.isna().all():
+        raise UserError(f"{name} answers none of these videos. Run `pathtracker evaluate` on this dataset.")
+    if "label" in trials and (wrong := (trials["label"].astype(float) - labels).abs() == 1).any():
+        raise UserError(
+            f"{name} gives {trials['stimulus'][wrong].iloc[0]} another label than the dataset does, as in "
+            f'{counted(int(wrong.sum()), "row")} in all. A label of 1 means "yes".'
+        )
+    said_yes = 1 - (labels - trials["correct"].astype(float)).abs()
+    belief = said_yes
+    if "score" in trials:
+        belief = trials["score"].where(trials["kind"] == "model").fillna(said_yes)
+    means = pd.DataFrame({"belief": belief, "yes": said_yes}).groupby(trials["stimulus"]).mean()
+    share, yes = (videos["stimulus"].map(means[column]).astype(float) for column in ("belief", "yes"))
+    return share, yes.round().mask(yes == 0.5)
+
+
+def _trials_of_one_observer(table: Table, name: object) -> pd.DataFrame:
+    """The trials that count, of one model or of one group of participants."""
     trials = check_trials(table) if isinstance(table, pd.DataFrame) else read_trials(table)
-    if "response" not in trials:
-        raise UserError(f"{name} has no response column, so its answers cannot be compared.")
     who = trials["model"].fillna(trials["observer"]) if "model" in trials else trials["observer"]
     who = who.where(trials["kind"] == "model", trials["kind"]).unique()
     if len(who) > 1:
         raise UserError(f"{name} holds {counted(len(who), 'observer')}: {listed(who)}. Give a table of one.")
-    trials = trials[counts_as_trial(trials, name)]
-    answers = trials["response"].astype(float)
-    if "score" in trials:
-        answers = trials["score"].where(trials["kind"] == "model").fillna(answers)
-    shares = ids.map(answers.groupby(trials["stimulus"]).mean()).astype(float)
-    if len(ids) and shares.isna().all():
-        raise UserError(f"{name} answers none of these videos. Run `pathtracker evaluate` on this dataset.")
-    return shares
+    return trials[counts_as_trial(trials, name)]
 
 
 def _pieces(dataset: Dataset, rows: np.ndarray, advance: Advance) -> Iterator[Videos]:

@@ -1,5 +1,6 @@
 """From a researcher's own paths to a dataset file."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 
 _AT_ONCE = 64  # Videos, to bound memory.
+_LONGEST_USUAL_STEP = 3  # Pixels.
 
 
 def from_tracks(
@@ -32,15 +34,27 @@ def from_tracks(
     """
     scenes = Scenes(*_checked(tracks, labels))
     _check_markers(scenes)
-    pieces = (
-        Videos.from_scenes(scenes[first : first + _AT_ONCE]) for first in range(0, len(scenes), _AT_ONCE)
-    )
     attrs = {
         "condition": checked_condition(condition),
         "distractors": scenes.tracks.shape[1] - 1,
         "split": split,
     }
-    return write_videos(out, pieces, attrs, overwrite)
+    return write_videos(out, _drawn(scenes), attrs, overwrite)
+
+
+def _drawn(scenes: Scenes) -> Iterator[Videos]:
+    """The videos, a few at a time. Two that look alike share an id, so they must share a label."""
+    first_with_id: dict[str, int] = {}
+    for first in range(0, len(scenes), _AT_ONCE):
+        videos = Videos.from_scenes(scenes[first : first + _AT_ONCE])
+        for video, id_ in enumerate(videos.ids.tolist(), first):
+            twin = first_with_id.setdefault(id_, video)
+            if scenes.labels[twin] != scenes.labels[video]:
+                raise UserError(
+                    f"Videos {twin} and {video} have the same pixels and opposite labels, "
+                    "so nobody could answer both."
+                )
+        yield videos
 
 
 def _checked(tracks: ArrayLike, labels: ArrayLike) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
@@ -62,9 +76,22 @@ def _checked(tracks: ArrayLike, labels: ArrayLike) -> tuple[NDArray[np.float32],
             f"In video {video}, dot {dot} is at {tuple(given[video, dot, frame].tolist())} in frame {frame}. "
             f"Rows and columns run from 0 to under {SIZE}."
         )
+    _refuse_exchanged_axes(given[:_AT_ONCE])
     # Rounding to float32 must not carry a dot into the next pixel.
     last_in_pixel = np.nextafter(np.floor(given).astype(np.float32) + 1, np.float32(0))
     return np.minimum(given.astype(np.float32), last_in_pixel), np.asarray(labels, np.uint8)
+
+
+def _refuse_exchanged_axes(tracks: NDArray[np.floating]) -> None:
+    """With 8 dots or more, (videos, frames, dots, 2) passes for a shape, and gives dots that leap about."""
+    between_dots, between_frames = (
+        np.median(np.linalg.norm(np.diff(tracks, axis=axis), axis=3)) for axis in (1, 2)
+    )
+    if between_frames > _LONGEST_USUAL_STEP > between_dots:
+        raise UserError(
+            f"The dots leap {between_frames:.0f} pixels a frame, so the tracks seem to be (videos, frames, "
+            "dots, 2). Pass tracks.swapaxes(1, 2)."
+        )
 
 
 def _check_markers(scenes: Scenes) -> None:

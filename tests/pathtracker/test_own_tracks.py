@@ -30,6 +30,11 @@ def changed(where, value):
 
 
 NO = int(MADE.labels.argmin())
+MANY = generate(Settings(14, 32), 4)
+# Two dots cross at (16, 16). In the second video they bounce there, which lights the same pixels.
+DOWN = np.stack([np.arange(11, 22), np.arange(11, 22)], axis=1)
+UP = np.stack([np.arange(21, 10, -1), np.arange(11, 22)], axis=1)
+ALIKE = [[DOWN, UP], [np.vstack([DOWN[:5], UP[5:]]), np.vstack([UP[:5], DOWN[5:]])]]
 
 
 @pytest.mark.parametrize(
@@ -44,6 +49,8 @@ NO = int(MADE.labels.argmin())
         (MADE.tracks / 32, MADE.labels, "over the edge"),
         (MADE.tracks[0], MADE.labels, "expected"),
         (MADE.tracks.swapaxes(1, 2), MADE.labels, "number of frames"),
+        (MANY.tracks.swapaxes(1, 2), MANY.labels, r"seem to be \(videos, frames, dots"),
+        (ALIKE, [1, 0], "Videos 0 and 1 have the same pixels and opposite labels"),
         ([[[[1, 2]], [[1, 2], [3, 4]]]], [1], "one array"),
         (MADE.tracks, MADE.labels[1:], "one label"),
         (MADE.tracks, MADE.labels + 1, "0 or 1"),

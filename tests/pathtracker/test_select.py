@@ -20,6 +20,7 @@ def files(tmp_path, monkeypatch):
     write_trials(tables[1][::-1], "b.csv")
     write_trials(pd.concat(tables), "both.csv")
     write_trials(tables[0].assign(stimulus="x" + tables[0]["stimulus"]), "other.csv")
+    write_trials(tables[1].assign(label=1 - ALL.labels).drop(columns="correct"), "reversed.csv")
 
 
 def selected_rows():
@@ -79,6 +80,9 @@ def test_peoples_table_counts_by_the_share_who_said_yes_in_trials_that_count(cli
         (["--count", 2, "--where", "crosings > 1"], "names crosings"),
         (["--count", 2, "--where", "crossings = 1"], "equality is =="),
         (["--count", 2, "--where", "crossings"], "not true or false"),
+        (["--count", 2, "--where", "crossings and distance < 7"], "has crossings on its own"),
+        (["--count", 2, "--where", "encounters == 2 | 3"], "has 3 on its own"),
+        (["--count", 2, "--disagree", "a.csv", "reversed.csv"], "another label than the dataset"),
         (["--count", 2, "--where", "stimulus > 3"], "cannot be worked out"),
         (["--count", 2, "--where", "label.to_csv('x') == 1"], "more than comparisons"),
         (["--count", 2, "--disagree", "a.csv", "a.csv"], "0 yes and 0 no"),
@@ -88,6 +92,32 @@ def test_peoples_table_counts_by_the_share_who_said_yes_in_trials_that_count(cli
 )
 def test_a_mistake_is_named(cli, tmp_path, options, message):
     assert message in cli(*SELECT, *options).err and not (tmp_path / "hard.h5").exists()
+
+
+@pytest.mark.parametrize("where", ["encounters in (2, 3) AND Label >= 0", "encounters > 1 & encounters < 4"])
+def test_other_spellings_of_a_condition(cli, where):
+    assert cli(*SELECT, "--count", 20, "--where", where).code == 0
+    assert set(ALL.encounters[selected_rows()]) == {2, 3}
+
+
+def test_people_who_are_evenly_split_oppose_neither_answer(cli):
+    """The table says only who was right. Everyone opposes the model on the last two, and half on the rest."""
+    agrees = (FIRST > 0.5) == ALL.labels
+    mostly = np.where(np.arange(200) < 198, agrees, ~agrees)
+    for_each = [
+        pd.DataFrame({"observer": name, "kind": "human", "stimulus": ALL.ids, "correct": correct})
+        for name, correct in (("p", ~agrees), ("q", mostly))
+    ]
+    write_trials(pd.concat(for_each), "people.csv")
+    result = cli(*SELECT, "--count", 40, "--disagree", "a.csv", "people.csv")
+    assert selected_rows()[-2:] == [198, 199] and "on 38 their answers are not opposite" in result.out
+
+
+def test_a_study_refuses_selections_that_share_videos(cli):
+    cli(*SELECT, "--count", 40)
+    cli("select", "all.h5", "--count", 60, "--condition", "more", "--out", "more.h5")
+    result = cli("experiment", "init", "s", "--preset", "pilot", "--data", "hard.h5", "--data", "more.h5")
+    assert "share 40 videos" in result.err
 
 
 def test_the_source_is_never_replaced(cli):
