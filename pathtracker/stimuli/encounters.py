@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from pathtracker.stimuli.field import FIELD, is_smooth, walk_in_field
 from pathtracker.stimuli.motion import uniform
-from pathtracker.stimuli.points import Floats, in_pieces, on_both_axes, pick, squared_length, whole_points
+from pathtracker.stimuli.points import Floats, in_pieces, pick, squared_length, whole_points
 from pathtracker.stimuli.settings import Settings
 
 NEAR = 1.5
@@ -64,23 +64,27 @@ def walk_past(
 def choose_exactly(
     counts: NDArray[np.int32], usable: NDArray[np.bool_], missing: NDArray[np.int32], dots: int
 ) -> NDArray[np.bool_]:
-    """Choose `dots` candidates whose `counts` (n, candidates, 2) add up to `missing` (n, 2).
+    """Choose `dots` candidates whose `counts` (n, candidates, roles) add up to `missing` (n, roles).
 
-    Candidates are taken in order while they fit, and those that meet nobody fill the rest. A scene in which
-    that fails gets none.
+    Each turn takes the first that fits and does its share of what is missing, or else the nearest to that.
+    Those that meet nobody fill the rest. A scene in which that fails gets none.
     """
     chosen, missing = np.zeros(usable.shape, bool), missing.copy()
-    free = np.full(len(usable), dots)
-    quiet = usable & on_both_axes(counts == 0)
-    meets = usable & ~quiet
-    for candidate in range(usable.shape[1]):
-        if not missing.any():
+    totals, scene, free = counts.sum(axis=2), np.arange(len(usable)), np.full(len(usable), dots)
+    fits = usable & (totals > 0)
+    for turn in range(dots):
+        for role in range(counts.shape[2]):
+            fits &= counts[..., role] <= missing[:, role, None]
+        if not fits.any():
             break
-        own = counts[:, candidate]
-        take = np.flatnonzero(meets[:, candidate] & (free > 0) & on_both_axes(own <= missing))
-        chosen[take, candidate] = True
-        missing[take] -= own[take]
-        free[take] -= 1
+        share = np.ceil(missing.sum(axis=1, keepdims=True) / (dots - turn))
+        best = np.where(fits, np.minimum(totals, share), 0).argmax(axis=1)
+        found = fits[scene, best]
+        taken = scene[found], best[found]
+        chosen[taken], fits[taken] = True, False
+        missing[found] -= counts[taken]
+        free[found] -= 1
+    quiet = usable & (totals == 0)
     chosen |= quiet & (quiet.cumsum(axis=1) <= free[:, None])
     chosen[missing.any(axis=1) | (chosen.sum(axis=1) < dots)] = False
     return chosen

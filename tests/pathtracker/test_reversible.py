@@ -85,7 +85,7 @@ def test_played_backwards_every_video_is_valid_with_the_opposite_label(wanted):
     ("wanted", "checksum"),
     [
         (Settings(**CORE), "0ea585c764647474"),
-        (Settings(**CORE, encounters=4, targets=2), "b6bc3ba39f158f18"),
+        (Settings(**CORE, encounters=4, targets=2), "d277cc959eac25bc"),
         (Settings(2, 32, "reversible", seed=7), "83d309f17483a512"),
         (Settings(5, 160, "reversible", speed=3.5), "a4f8ac039782c251"),
         (Settings(**CORE, occluders=2, appearance="swapped"), "537eb9f17ab27b3b"),
@@ -104,6 +104,11 @@ def test_every_number_of_encounters_is_exact_at_the_usual_settings(count):
     assert set(draw_scenes(Settings(**CORE, encounters=count), 256).encounters) == {count}
 
 
+def test_arranged_encounters_do_not_crowd_the_goal_at_one_end():
+    scenes = draw_scenes(Settings(**CORE, encounters=8), 3000)
+    near_goal = np.linalg.norm(scenes.tracks[:, :, [0, -1]] - scenes.goal[:, None, None] - 0.5, axis=-1) < 6
+    at_first, at_last = near_goal.sum(axis=1).T
+    assert abs(np.corrcoef(at_last - at_first, scenes.labels)[0, 1]) < 0.06  # Three standard errors.
 def test_the_goal_is_as_near_to_every_start_marker():
     scenes = draw_scenes(Settings(**CORE, targets=3), 1024)
     distances = np.linalg.norm(scenes.starts - scenes.goal[:, None], axis=-1)

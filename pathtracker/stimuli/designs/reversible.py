@@ -52,7 +52,7 @@ def check(settings: Settings) -> None:
     if settings.distractors < needed:
         raise UserError(
             f"{settings.encounters} encounters need {needed} distractors or more, not "
-            f"{settings.distractors}: the video played backwards needs its own."
+            f"{settings.distractors}: each of the three dots that trade places needs its own."
         )
 
 
@@ -100,11 +100,11 @@ def _draw_scenes(
 
 
 def _encounters_in_cycles(cycles: Floats) -> NDArray[np.int32]:
-    """(n, 2): those that the target has with the cycles' distractors, forwards and backwards."""
+    """(n, 3): those that each dot of the first cycle has with the cycles' dots of other roles."""
     count, targets, _, frames, _ = cycles.shape
     dots = cycles.reshape(count, 3 * targets, frames, 2)
     totals = []
-    for role in (0, 2):  # The targets forwards, and backwards. A count is the same in both directions.
+    for role in range(3):  # A count is the same in both directions.
         counts = count_encounters(dots[:, role], dots)
         counts[:, role::3] = 0
         totals.append(counts.sum(axis=1, dtype=np.int32))
@@ -121,13 +121,15 @@ def _draw_others(
 
     spare = 3 + needed * settings.targets // 9
     if settings.encounters is not None:  # The longer the paths, the fewer keep clear of the target.
-        spare += math.ceil(needed * settings.frames * settings.speed / LONGEST_WITH_ENCOUNTERS)
+        spare += math.ceil(1.5 * needed * settings.frames * settings.speed / LONGEST_WITH_ENCOUNTERS)
     paths = pick(walk_in_field(rng, settings, anywhere(rng, len(cycles), needed + spare), pace_spread=0), ...)
     usable = np.ones(paths.shape[:2], bool)
     reverse_where(uniform(rng, *usable.shape) < 0.5, paths)  # Each dot gets a direction of its own.
-    both_targets = cycles[:, 0, ::2]  # Forwards, and backwards.
+    # Two of these are the target, forwards and backwards. The third gets as many encounters, or the dots
+    # that gather along the others' paths would show which way the cycle turns.
+    three = cycles[:, 0]
     if settings.encounters:
-        to_meet = np.tile(both_targets, (1, settings.encounters + 3, 1, 1))
+        to_meet = np.tile(three, (1, settings.encounters * 5 // 4 + 2, 1, 1))
         passing, smooth = walk_past(rng, settings, to_meet)
         paths, usable = np.concatenate([passing, paths], axis=1), np.hstack([smooth, usable])
     places = cycles[:, :, :, 0].reshape(len(cycles), 3 * settings.targets, 2)
@@ -137,7 +139,7 @@ def _draw_others(
     if settings.encounters is None:
         chosen = usable & (usable.cumsum(axis=1) <= needed)
     else:
-        counts = np.stack([count_encounters(both_targets[:, side], paths) for side in (0, 1)], axis=2)
+        counts = np.stack([count_encounters(three[:, role], paths) for role in range(3)], axis=2)
         chosen = choose_exactly(counts, usable, settings.encounters - _encounters_in_cycles(cycles), needed)
     complete = chosen.sum(axis=1) == needed
     chosen[~complete] = False
