@@ -76,10 +76,10 @@ def init_study(
     asked = only_given(people=people, trials=trials, viewers=viewers, design=design)
     plan = replace(find_preset(preset), **asked)
     seed = secrets.randbelow(10**9) if seed is None else seed
-    varied = {"frames": frames or plan.frames, "distractors": distractors or plan.distractors} | varied
+    varied = {"frames": frames or plan.frames, "distractors": distractors or plan.distractors, **varied}
     tests = _own_files(data, seed, folder) or [
         _TestFile(f"test-{settings.condition}.h5", settings)
-        for settings in combinations({"design": [plan.design], "seed": [seed]} | varied)
+        for settings in combinations({"design": [plan.design], "seed": [seed], **varied})
     ]
     texts = {"study.toml": _starter_settings(plan, tests, seed, recruiter.lower())}
     texts |= starter_texts(folder, [test.settings for test in tests])
