@@ -19,8 +19,8 @@ def test_factors_vary_within_people_and_reach_the_export_as_they_do_a_models_tab
         cli("experiment", "init", study, *options.split(), "--encounters", 3, "--appearance", "swapped").code
         == 0
     )
-    for name, dots in (("practice", "14d-32f-x2-3e-2t"), ("catch", "2d-32f-x2")):
-        with open_dataset(study / f"stimuli/{name}-32f.h5") as dataset:
+    for name, dots in (("practice", "14d-64f-x2-3e-2t"), ("catch", "2d-64f-x2")):
+        with open_dataset(study / f"stimuli/{name}-64f.h5") as dataset:
             assert dataset.condition == f"reversible-{dots}-1o-swapped"
     webexp.simulate(study, 1)
     people = webexp.trial_table(study).query("phase == 'test'").set_index("stimulus")[COLUMNS]
@@ -28,6 +28,13 @@ def test_factors_vary_within_people_and_reach_the_export_as_they_do_a_models_tab
     assert set(people["encounters"]) == {3} and set(people["appearance"]) == {"swapped"}
     model = baselines.evaluate("int-small", study).set_index("stimulus").loc[people.index, COLUMNS]
     assert people.to_numpy().tolist() == model.to_numpy().tolist()
+
+
+def test_a_short_preset_does_not_shorten_reversible_videos(make_study):
+    for frames, expected in ((None, 64), ([32], 32)):
+        study = make_study(name=f"study-{expected}", design="reversible", frames=frames)
+        with open_dataset(study) as dataset:
+            assert dataset.frames == expected
 
 
 def test_catch_videos_stay_easy_whatever_the_factors(make_study):

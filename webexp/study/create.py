@@ -75,6 +75,8 @@ def init_study(
         raise UserError("Your own datasets bring their design and settings; leave those options out.")
     asked = only_given(people=people, trials=trials, viewers=viewers, design=design)
     plan = replace(find_preset(preset), **asked)
+    if plan.design.lower() == "reversible":  # At a preset's 32 frames, glimpses of the ends answer it.
+        plan = replace(plan, frames=(Settings.frames,))
     seed = secrets.randbelow(10**9) if seed is None else seed
     varied = {"frames": frames or plan.frames, "distractors": distractors or plan.distractors, **varied}
     tests = _own_files(data, seed, folder) or [
