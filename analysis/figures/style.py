@@ -41,6 +41,7 @@ _RC: dict[Any, Any] = {
     "xtick.major.size": 2.5,
     "ytick.major.size": 2.5,
     "pdf.fonttype": 42,  # Journals refuse Type 3 fonts.
+    "text.hinting": "no_hinting",  # It only helps at a low resolution, and takes a sixth of the drawing time.
     "text.parse_math": False,  # An observer's name may hold dollar signs.
     "text.usetex": False,
 }

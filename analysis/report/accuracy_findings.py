@@ -36,6 +36,7 @@ _EFFECTS = {
     APPEARANCE: ("with the more telling colours", "with the dots' colours"),
 }
 MOST_LISTED = 3  # With more models than this, only the most and the least accurate are named.
+UNEVEN_LABELS = 0.6
 
 
 def _rows(results: Results, groups: list[Group]) -> pd.DataFrame:
@@ -64,9 +65,11 @@ def model_accuracy(results: Results) -> Iterator[str]:
     rows = rows[rows["condition"] == ALL]
     if rows.empty:
         return
-    if not results.answered_the_same(results.contenders):
+    if len(rows) > 1 and not results.answered_the_same(results.contenders):
         scores = listed(f"{row.observer} {_score(row)}" for row in rows.itertuples())
-        yield results.reword("The models answered different videos, so they are not ranked: ") + f"{scores}."
+        has_seeds = any(group.is_summary for group in results.contenders)
+        who = "The models or their seeds" if has_seeds else "The models"
+        yield results.reword(f"{who} answered different videos, so they are not ranked: ") + f"{scores}."
         return
     rows = rows.sort_values("accuracy", ascending=False, kind="stable")
     pooled = " over all their conditions" if len(results.conditions) > 1 else ""
@@ -108,7 +111,7 @@ def against_chance(results: Results, reference: Group) -> Iterator[str]:
     for verdict, rows in verdicts.items():
         if rows.empty:
             continue
-        where = f" in all {len(rows)} conditions"
+        where = " in both conditions" if len(rows) == 2 else f" in all {len(rows)} conditions"
         if len(rows) < len(results.conditions):
             where = f" in {listed(rows['scope'])}"
         elif len(rows) == 1:
@@ -120,6 +123,16 @@ def against_chance(results: Results, reference: Group) -> Iterator[str]:
             bound, p = "at best ", rows["p_holm"].min()
         evidence = p_value(p) if len(rows) == 1 else bound + p_value(p)
         yield f"The accuracy of {results.participants} was {verdict}{where} ({evidence})."
+
+
+def one_fixed_answer(results: Results, reference: Group) -> Iterator[str]:
+    """Where most trials have one label, beating chance takes no skill."""
+    labels = results.trials.loc[results.trials["kind"] == reference.kind, ["condition", "label"]]
+    share_yes = labels.groupby("condition", observed=True)["label"].mean()
+    scores = (0.5 + (share_yes - 0.5).abs()).dropna()
+    if scores.max() > UNEVEN_LABELS:
+        where = f" in {scores.idxmax()}" if len(share_yes) > 1 else ""
+        yield f"Always giving the same answer would score {scores.max():.1%}{where}."
 
 
 def effects(results: Results, reference: Group) -> Iterator[str]:

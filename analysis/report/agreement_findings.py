@@ -24,7 +24,8 @@ def agreement_findings(results: Results, reference: Group) -> Iterator[str]:
     rows: Rows = {(str(row.observer), str(row.metric)): row for row in overall.itertuples()}
     own = rows[reference.name, KAPPA]
     if pd.notna(own.value):
-        yield f"Error consistency between {reference.noun} is {_value(own)}."
+        basis = results.reword(f"{_on_videos(own)}.{_fragility(results, own)}")
+        yield f"Error consistency between {reference.noun} is {basis}"
     else:
         yield f"Error consistency between {reference.noun} is undefined: {results.reword(own.note)}."
     if results.contenders:
@@ -33,13 +34,25 @@ def agreement_findings(results: Results, reference: Group) -> Iterator[str]:
     floors = [rows[group.name, KAPPA] for group in results.shortcuts]
     if floors := [row for row in floors if pd.notna(row.value)]:
         highest = max(floors, key=lambda row: row.value)
-        yield f"Shortcuts, which do not track, reach at most {_value(highest)} with {results.participants}."
+        yield (
+            f"The highest error consistency of a shortcut, which does not track, with {results.participants} "
+            f"is {_value(highest)}."
+        )
 
 
 def _value(row: Any) -> str:
     symbol = "κ" if row.metric == KAPPA else "r"
     text = f"{symbol} = {with_interval(row.value, row.low, row.high)}"
     return text if pd.notna(row.low) else f"{text} (no interval)"
+
+
+def _on_videos(row: Any) -> str:
+    return f"{_value(row)} on {counted(int(row.n_stimuli), 'shared video')}"
+
+
+def _fragility(results: Results, row: Any) -> str:
+    """In a mean over conditions, the note may hold for only one of them."""
+    return f" {sentence(FRAGILE)}." if FRAGILE in row.note and len(results.panels) == 1 else ""
 
 
 def _models(results: Results, rows: Rows, metric: str, reference: Group) -> str:
@@ -72,7 +85,7 @@ def _ranking(results: Results, rows: Rows, defined: list[Any], reference: Group)
     if not winners:
         return f"{nobody}: {_why_no_winner(results, names, pairs, leads)}."
     (best,) = winners
-    if not best.low > 0:
+    if not round(best.low, 2) > 0:  # As printed: a reader takes "0.00 to 0.50" to hold 0.
         return f"{nobody}: the leading model's {_value(best)} is not shown to be above 0."
     text = f"the closest model to {results.participants} is {best.observer}: "
     text += _in_context(results, rows, best, reference)
@@ -108,12 +121,10 @@ def _reliability(leads: pd.DataFrame) -> str:
 
 def _in_context(results: Results, rows: Rows, row: Any, reference: Group) -> str:
     """A model's value, with what it must be read against. It holds no name, so it can be reworded."""
-    text = f"{_value(row)} on {counted(int(row.n_stimuli), 'shared video')}"
+    text = _on_videos(row)
     if row.metric == KAPPA:
         text += f", where the accuracies allow at most {decimal(row.maximum)}."
-        if FRAGILE in row.note and len(results.panels) == 1:
-            text += f" {sentence(FRAGILE)}."
-        return results.reword(text)
+        return results.reword(text + _fragility(results, row))
     ceiling, both_labels = rows[reference.name, row.metric], rows[row.observer, PEARSON]
     if pd.isna(ceiling.value):
         text += f", with no ceiling as {ceiling.note}."

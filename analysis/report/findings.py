@@ -4,6 +4,7 @@ from analysis.report.accuracy_findings import (
     against_chance,
     effects,
     model_accuracy,
+    one_fixed_answer,
     participant_accuracy,
     shortcut_floor,
     versus_interval,
@@ -23,6 +24,7 @@ def findings(results: Results) -> list[str]:
     return [
         *participant_accuracy(results),
         *against_chance(results, reference),
+        *one_fixed_answer(results, reference),
         *effects(results, reference),
         *models,
         *versus_interval(results),

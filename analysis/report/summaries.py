@@ -81,7 +81,7 @@ def accuracy_summary(results: Results) -> pd.DataFrame:
 
 def _label_over_conditions(group: Group, counts: list[int]) -> str:
     fewest, most = min(counts), max(counts)
-    if group.kind == "model" or fewest == len(group.members):
+    if fewest == len(set(group.members.values())):
         return group.label
     each = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
     return f"{group.label} ({each} per condition)"

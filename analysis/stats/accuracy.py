@@ -7,6 +7,7 @@ from scipy.special import ndtri
 from analysis.stats.regression import group_accuracy
 from analysis.stats.versus import SHARED_COLUMNS, versus_table
 from analysis.trials.conditions import ALL, Condition
+from analysis.trials.matching import with_moved_models
 from analysis.trials.observers import Group, split_by_group
 from pathtracker.support.intervals import wilson
 
@@ -34,9 +35,13 @@ def signal_detection(
 def accuracy_table(
     trials: pd.DataFrame, groups: list[Group], conditions: list[Condition], missing: pd.DataFrame
 ) -> pd.DataFrame:
-    """A row per observer and condition, and per group of several. Condition `all` pools the trials."""
+    """A row per observer and condition, and per group of several. Condition `all` pools the trials.
+
+    A model also has a row in each condition in which participants saw its videos.
+    """
     names = [condition.name for condition in conditions]
     each = _each_observer(trials, missing, ["observer"]).assign(condition=ALL)
+    trials = with_moved_models(trials)
     if names != [ALL]:
         each = pd.concat([_each_observer(trials, missing, ["observer", "condition"]), each])
     each = each.astype({"observer": object, "condition": object}).assign(level="observer", observers=1)
@@ -44,7 +49,8 @@ def accuracy_table(
     for group, rows in split_by_group(trials, groups):
         if group.is_summary:
             members = each[each["observer"].isin(list(group.members))]
-            parts = {str(name): part for name, part in rows.groupby("condition", observed=True)} | {ALL: rows}
+            parts = {str(name): part for name, part in rows.groupby("condition", observed=True)}
+            parts[ALL] = rows[~rows["moved"]]
             summaries += [_summary(group, name, part, members) for name, part in parts.items()]
     table = pd.concat([each, pd.DataFrame(summaries)] if summaries else [each], ignore_index=True)
 

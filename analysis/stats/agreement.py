@@ -24,6 +24,7 @@ COLUMNS = (
 )
 FEWEST_RESAMPLES = 200
 NOTABLE_BIAS = 0.015
+SEEDS_MISSING = "not every seed answered every condition"
 # Limits on the work of resampling. They bear on the width of intervals by a few percent, never on values.
 _VIDEO_DRAWS = 60_000_000
 _PAIRS = 120_000
@@ -162,6 +163,8 @@ def agreement_table(agreement: Agreement | None, groups: list[Group]) -> pd.Data
                     "level": level,
                 }
                 row |= _columns(combine(cells[metric][scope]), len(reference.members))
+                if any(0 < len(seeds) < len(set(members.values())) for seeds in cells[metric][scope]):
+                    row["note"] = "; ".join(filter(None, [row["note"], SEEDS_MISSING]))
                 if name == reference.name and metric != KAPPA:
                     row["low"] = np.maximum(row["low"], 0)  # A ceiling is a square root.
                 rows.append(row)
@@ -172,7 +175,9 @@ def _columns(measure: Measure, people: int) -> dict[str, Any]:
     low, high = measure.draws.interval() if measure.draws else (np.nan, np.nan)
     notes = [measure.note]
     if measure.draws and np.isnan(low) and ROUGH not in measure.note:
-        notes.append("no interval, as every resample gives the same value")
+        at_limit = np.isclose(abs(measure.value), 1)
+        why = "the value is at the end of its scale" if at_limit else "every resample gives the same value"
+        notes.append(f"no interval, as {why}")
     elif measure.draws and people == 1:
         notes.append(
             "with one participant, the interval allows for other videos but not for other participants"

@@ -27,6 +27,7 @@ from pathtracker.support.wording import listed
 
 Source = PathLike | pd.DataFrame
 MOST_RESAMPLES = 20_000
+SHORTEST_LIKELY_MS = 60  # PsychoPy, for one, gives times in seconds.
 
 
 @dataclass
@@ -82,8 +83,8 @@ class Results:
         return replace(group, members={name: unit for name, unit in group.members.items() if name in present})
 
     def answered_the_same(self, groups: list[Group]) -> bool:
-        """Whether each of these groups answered every video that any of them did."""
-        videos = [self._videos_by_group[group.name] for group in groups]
+        """Whether each of these groups, and each of a model's seeds, answered every video that any did."""
+        videos = [own for group in groups for own in self._videos_by_group[group.name]]
         return all(np.array_equal(own, videos[0]) for own in videos)
 
     def reword(self, text: str) -> str:
@@ -97,9 +98,13 @@ class Results:
         }
 
     @cached_property
-    def _videos_by_group(self) -> dict[str, np.ndarray]:
-        by_group = split_by_group(self.trials[["observer", "stimulus"]], self.groups)
-        return {group.name: np.unique(rows["video"]) for group, rows in by_group}
+    def _videos_by_group(self) -> dict[str, list[np.ndarray]]:
+        """The videos of each of a model's seeds, and of participants taken together."""
+        found = {}
+        for group, rows in split_by_group(self.trials[["observer", "stimulus"]], self.groups):
+            parts = [own for _, own in rows.groupby("unit")] if group.kind == "model" else [rows]
+            found[group.name] = [np.unique(part["video"]) for part in parts]
+        return found
 
     @cached_property
     def _are_videos(self) -> bool:
@@ -182,6 +187,9 @@ def _notes(results: Results, asked: int) -> list[str]:
         notes.append(f"Paired tests cover the first {MOST_COMPARED} models; analyse fewer to compare others.")
     if len(results.consistency) < len(results.trials["observer"].cat.categories):
         notes.append(f"The consistency matrix shows the first {MOST_PER_KIND} observers of each kind.")
+    if results.trials.loc[results.trials["kind"] == "human", "rt_ms"].max() < SHORTEST_LIKELY_MS:
+        advice = "If rt_ms holds seconds, multiply it by 1,000."
+        notes.append(f"Every response time is under {SHORTEST_LIKELY_MS} ms. {advice}")
     models = results.trials[results.trials["kind"] == "model"]
     scores = models.groupby("observer", observed=True)["score"].count()
     unscored = list(scores.index[scores == 0])

@@ -17,7 +17,10 @@ _ROUNDING = 1e-9
 
 
 def versus_table(trials: pd.DataFrame, groups: list[Group]) -> pd.DataFrame:
-    """A row for each model, seed and condition that shares videos with the participants."""
+    """A row for each model, seed and condition that shares videos with the participants.
+
+    `trials` come from `with_moved_models`, so a model has its answers in the participants' conditions.
+    """
     reference = reference_group(groups)
     if reference is None:
         return pd.DataFrame(columns=_COLUMNS)
@@ -31,19 +34,18 @@ def versus_table(trials: pd.DataFrame, groups: list[Group]) -> pd.DataFrame:
         return group_accuracy(rows[np.frombuffer(answered, dtype=bool)[rows["video"]]])[1:]
 
     def compare(answers: pd.DataFrame, condition: str) -> dict[str, Any] | None:
+        if condition not in people:
+            return None
         correct = _mean_by(answers["video"].to_numpy(), answers["correct"].to_numpy(), video_count)
         answered = ~np.isnan(correct)
-        theirs = _participants_condition(people, condition, answered)
-        if theirs is None:
-            return None
-        unit, video = (people[theirs][name].to_numpy() for name in ("unit", "video"))
+        unit, video = (people[condition][name].to_numpy() for name in ("unit", "video"))
         unit, video = unit[answered[video]], video[answered[video]]
         if not len(video):
             return None
         # The model sits each participant's trials, so that a video weighs the same on both sides.
         accuracy = float(np.nanmean(_mean_by(unit, correct[video], unit.max() + 1)))
         accuracy = round(accuracy, 12)  # Or a value such as 23.75% may print otherwise than beside it.
-        low, high = interval(theirs, answered.tobytes())
+        low, high = interval(condition, answered.tobytes())
         numbers = (np.count_nonzero(np.bincount(video)), accuracy, low, high)
         verdict = {"versus_interval": _side(accuracy, low, high), "reference": reference.noun}
         return verdict | dict(zip(SHARED_COLUMNS, numbers, strict=True))
@@ -70,14 +72,6 @@ def _mean_by(codes: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
     """The mean of `values` for each code from 0 to `size`; NaN for a code that does not occur."""
     with np.errstate(invalid="ignore"):
         return np.bincount(codes, values, size) / np.bincount(codes, minlength=size)
-
-
-def _participants_condition(people: dict[str, pd.DataFrame], name: str, answered: np.ndarray) -> str | None:
-    """A model's table may call a condition something else. Then it is the one that has the same videos."""
-    if name in people:
-        return name
-    sharing = [own for own, rows in people.items() if own != ALL and answered[rows["video"]].any()]
-    return sharing[0] if len(sharing) == 1 else None
 
 
 def _side(accuracy: float, low: float, high: float) -> str:

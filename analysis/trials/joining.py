@@ -22,6 +22,7 @@ from pathtracker.support.wording import listed
 
 TEXT = (*REQUIRED, "condition", "source", "design", "appearance", *RUN_COLUMNS)
 NUMBERS = (*DECISION, *MEASURES, *COUNTS, *FACTOR_COUNTS)
+_PADDING = re.compile(r"(?<![\d.,])0+(?=\d)")  # The zeros that a whole number begins with.
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?(e[+-]\d\d)?")
 
 
@@ -68,7 +69,9 @@ def _with_factors(table: pd.DataFrame) -> pd.DataFrame:
 
 def refuse_contradictions(trials: pd.DataFrame) -> None:
     for name in ("observer", "condition", "stimulus", "model"):
-        _refuse_two_spellings(trials[name].cat.remove_unused_categories())
+        _refuse_two_spellings(trials[name])
+    # p2 and p02 are likely one person, but the models lr01 and lr001 are two.
+    _refuse_two_spellings(trials.loc[trials["kind"] != "model", "observer"], ignore_padding=True)
     _refuse_two_values(trials, "observer", "kind", "Give each observer a name of its own.")
     for column in ("model", "seed"):
         _refuse_two_values(trials, "observer", column, "Give each run a name of its own (evaluate --name).")
@@ -116,11 +119,13 @@ def _source(value: object) -> str | None:
     return str(value) if re.fullmatch(r"file-\w+", str(value)) else None
 
 
-def _refuse_two_spellings(column: pd.Series) -> None:
+def _refuse_two_spellings(column: pd.Series, ignore_padding: bool = False) -> None:
     """They are not merged, because they may as well be two things, such as the conditions aB and Ab."""
     first_spelling: dict[str | Decimal, str] = {}
-    for name in column.cat.categories.tolist():
+    for name in column.cat.remove_unused_categories().cat.categories.tolist():
         bare = unicodedata.normalize("NFKC", name).casefold().replace(" ", "").lstrip("'")
+        if ignore_padding:
+            bare = _PADDING.sub("", bare)
         key = Decimal(bare.replace(",", ".")) if _NUMBER.fullmatch(bare) else bare
         if first_spelling.setdefault(key, name) != name:
             raise UserError(

@@ -14,3 +14,12 @@ def models_in_participants_conditions(trials: pd.DataFrame) -> pd.DataFrame:
     matched = trials[is_model].rename(columns={"condition": "own_condition"}).merge(shown, on="stimulus")
     moved = matched["condition"] != matched["own_condition"]
     return matched.assign(moved=moved).drop(columns="own_condition")
+
+
+def with_moved_models(trials: pd.DataFrame) -> pd.DataFrame:
+    """The trials, and then the `moved` copies of models' answers. Leave those out when pooling conditions."""
+    matched = models_in_participants_conditions(trials)
+    own = trials.assign(moved=False)
+    if not matched["moved"].any():
+        return own
+    return pd.concat([own, matched[matched["moved"]]], ignore_index=True)

@@ -14,7 +14,8 @@ def study():
         table = simulate_trials(np.random.default_rng(seed), people, videos, viewers, **options)
         table = table.drop(columns="correct").replace({"kind": {"simulated": kind}})
         if crossings:
-            table = table.assign(crossings=pd.factorize(table.stimulus)[0] % 3)
+            video = pd.factorize(table.stimulus)[0]
+            table = table.assign(crossings=video % 3, encounters=video % 9)
         return table.assign(observer=table.observer.str.replace("sim-", "p"))
 
     return make

@@ -59,7 +59,7 @@ def test_a_closest_model_is_named_exactly_when_the_tables_have_one(studies):
                 name
                 for name in values.index
                 if len(values) > 1
-                and values.low[name] > 0
+                and values.low[name] >= 0.005
                 and all(pairs.estimate.get((name, other), 0) > 1e-6 for other in values.index.drop(name))
             ]
             assert re.findall(rf"the closest model to .*? is ({NAME}):", text) == expected
@@ -164,6 +164,37 @@ def test_nobody_is_closest_to_a_person_who_never_errs(answers, quick):
     assert "closest model" not in said(results) and "It is undefined for m3" in said(results)
     pairs = summaries.comparisons_summary(results)
     assert set(pairs["Closer"]) == {"neither", "undefined"} and set(pairs["Shared stimuli"]) == {"40"}
+
+
+def test_no_model_is_closest_when_its_printed_interval_starts_at_zero(study, quick):
+    results = quick(study(videos=300))
+    assert "By error consistency, the closest model" in said(results)
+    results.agreement["low"] = 0.003
+    assert "closest model" not in said(results) and "(0.00 to" in said(results)
+
+
+def test_kappa_between_people_says_how_little_it_rests_on(answers, quick, row):
+    results = quick(answers(a="1110" * 8 + "10", b="." * 32 + "10" + "1110" * 8))
+    assert "κ = 1.00 (no interval) on 2 shared stimuli. It rests on fewer than 10 errors." in said(results)
+    assert "end of its scale" in row(results.agreement, "humans", metric="error_consistency").note
+
+
+def test_a_group_with_a_seed_missing_from_a_condition_says_so_and_is_not_ranked(study, quick, row):
+    table = study(seeds=3, conditions=["a", "b"])
+    assert "not ranked" not in said(quick(table))
+    results = quick(table.query("observer != 'model-1-seed0' or condition == 'a'"))
+    for condition, missing in (("a", False), ("b", True), ("all", True)):
+        note = row(results.agreement, "model-1 (3 seeds)", metric="pearson", condition=condition).note
+        assert ("not every seed" in note) == missing
+    assert "not ranked" in said(results)
+    labels = list(summaries.accuracy_summary(results)["Observer"])
+    assert labels[1:] == ["model-1 (3 seeds) (2 to 3 per condition)", "model-2 (3 seeds)"]
+
+
+def test_beating_chance_on_uneven_labels_is_set_against_one_fixed_answer(answers, quick):
+    always_yes = answers(a="1" * 45 + "0" * 5).assign(label=lambda table: table.correct)
+    assert "Always giving the same answer would score 90.0%." in said(quick(always_yes))
+    assert "same answer" not in said(quick(answers(a="1" * 45 + "0" * 5)))
 
 
 def test_a_person_who_swapped_the_keys_is_reliably_below_chance(answers, quick):

@@ -115,6 +115,17 @@ def test_two_spellings_are_named(answers, column, names):
         cleaned(*(answers(a="1").assign(**{column: name}) for name in names))
 
 
+def test_a_participants_number_is_the_same_with_leading_zeros(answers):
+    with pytest.raises(UserError, match="'p2' and 'p02' look like two spellings"):
+        cleaned(answers(p2="1.", p02=".1"))
+    assert cleaned(answers(p10="1", p100="1", p1="1", m01="1", m001="1")).trials.observer.nunique() == 5
+
+
+def test_times_in_seconds_are_pointed_out(answers, quick):
+    assert "holds seconds" in " ".join(quick(answers(a="10").assign(rt_ms=[0.6, 2.1])).notes)
+    assert not quick(answers(a="10").assign(rt_ms=[40, 600])).notes
+
+
 @pytest.mark.parametrize("column", ["observer", "condition"])
 @pytest.mark.parametrize("names", [("Zoë", "Zoe\u0308"), ("a b", " a\xa0 b "), ("7", 7.0)])
 def test_names_that_read_the_same_are_one(answers, column, names):

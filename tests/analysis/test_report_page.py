@@ -7,6 +7,7 @@ import pytest
 
 import webexp
 from analysis import write_report
+from analysis.figures import FIGURES
 from analysis.figures.style import SMALL
 
 ODD_NAME = "<b>$x_1^$</b>=é"
@@ -73,7 +74,7 @@ def test_the_figures_text_can_be_read_at_every_width(report, visit):
     for width in (390, 768, 860, 1280):
         page.set_viewport_size({"width": width, "height": 800})
         scales = page.evaluate(SCALES)
-        assert len(scales) == 5 and min(scales) * SMALL / 72 >= 11, width
+        assert len(scales) == len(FIGURES) and min(scales) * SMALL / 72 >= 11, width
         assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
@@ -88,7 +89,7 @@ def test_on_a4_every_table_shows_and_no_column_is_cut(report, visit):
     assert page.locator("details:not([open])").count() > 0
     assert page.evaluate("[...document.querySelectorAll('table')].every(table => table.checkVisibility())")
     assert page.evaluate(WIDEST_TABLE) <= A4_TEXT_WIDTH + 0.5
-    assert page.locator("img.wide:visible").count() == page.locator("img:visible").count() == 5
+    assert page.locator("img.wide:visible").count() == page.locator("img:visible").count() == len(FIGURES)
 
 
 def test_the_printed_file_holds_the_folded_tables_and_the_last_condition(reports, visit, program):
