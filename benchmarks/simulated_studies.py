@@ -9,6 +9,7 @@ from simulated_observers import Observers, plain_correlations, quantiles
 
 from analysis.stats.measure import KAPPA, PEARSON, SPEARMAN, WITHIN
 from analysis.stats.simulation import audiences
+from analysis.trials.conditions import PLAIN
 from analysis.trials.observers import Group
 from analysis.trials.panel import Panel, answer_matrices, as_array
 from pathtracker.assignment import pool_size
@@ -119,6 +120,8 @@ def trial_table(
             "design": pd.Categorical.from_codes(np.zeros_like(stimulus), [layout.preset.design]),
             "speed": 1.0,
             "frame_rate": np.nan,
+            "encounters": np.nan,
+            **PLAIN,
             "frames": frames,
             "distractors": distractors,
             "crossings": rng.poisson(0.7, len(panels) * videos)[stimulus],

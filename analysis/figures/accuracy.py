@@ -31,8 +31,8 @@ from analysis.trials.published import HUMAN, SOURCE
 
 MOST_CONDITIONS = 36
 _GAP = 0.28
-# Dotted, so that in grey it is not taken for the participants' interval.
-_FLOOR: dict[str, Any] = {"facecolor": "#fdf0d8", "edgecolor": "#e3c389", "hatch": "....", "linewidth": 0.0}
+# Dotted, so that in grey it is not taken for the participants' interval. Translucent, as it lies over that.
+_FLOOR: dict[str, Any] = {"facecolor": "#f5b43c33", "edgecolor": "#d4ab5e", "hatch": "....", "linewidth": 0.0}
 _PUBLISHED: dict[str, Any] = {"facecolor": "none", "edgecolor": "#8c8c8c", "hatch": "/////", "linewidth": 0.0}
 _PUBLISHED_MEAN: dict[str, Any] = {"color": "#555555", "lw": 1.0, "ls": "-"}
 
@@ -137,7 +137,7 @@ def _notes(results: Results, conditions: list[Condition]) -> list[str]:
 def _backdrop(panel: Axes, results: Results, condition: Condition, table: pd.DataFrame) -> None:
     shortcuts = table["accuracy"].reindex([group.name for group in results.shortcuts])
     if shortcuts.notna().any():
-        panel.axvspan(0, shortcuts.max(), zorder=0, **_FLOOR)
+        panel.axvspan(0, shortcuts.max(), zorder=0.15, **_FLOOR)
     if results.reference and results.reference.name in table.index:
         low, high = table.loc[[results.reference.name], ["low", "high"]].to_numpy()[0]
         panel.axvspan(low, high, color=BAND, lw=0, alpha=0.85, zorder=0.1)

@@ -46,6 +46,8 @@ def test_the_published_band_and_the_floor(study, quick, row, design):
     upright = [tuple(line.get_xdata()) for line in figure.axes[0].lines]
     assert ((0.9015, 0.9015) in upright) == (design == "original")
     assert spans == [pytest.approx(span) for span in expected]
+    floor_span, band = figure.axes[0].patches[:2]
+    assert floor_span.zorder > band.zorder and floor_span.get_facecolor()[3] < 0.5  # Neither hides the other.
     assert ("Linsley" in words(figure)) == ("the paper's 14" in words(figure)) == (design == "original")
 
 
