@@ -77,14 +77,14 @@ def kalman_errors(trials: pd.DataFrame) -> str:
     return f"{(own['correct'] == 0).sum()} ({doubt.sum():.1f})"
 
 
-def shipped_int_line(work: Path) -> str:
-    path = work / "tables" / "int-small-reversible.csv"
-    if not path.exists():
-        pathtracker.write_trials(
-            baselines.evaluate("int-small", test_set(work, REVERSIBLE, INT_VIDEOS)), path
-        )
-    accuracy = with_interval(pathtracker.read_trials(path)["correct"].sum(), INT_VIDEOS)
-    return f"The shipped `int-small` scores {accuracy} on {INT_VIDEOS:,} `{REVERSIBLE.condition}` videos."
+def shipped_ints_line(work: Path) -> str:
+    scores = []
+    for name in ("int-reversible", "int-small"):
+        path = work / "tables" / f"{name}-reversible.csv"
+        if not path.exists():
+            pathtracker.write_trials(baselines.evaluate(name, test_set(work, REVERSIBLE, INT_VIDEOS)), path)
+        scores.append(f"`{name}` {with_interval(pathtracker.read_trials(path)['correct'].sum(), INT_VIDEOS)}")
+    return f"On {INT_VIDEOS:,} `{REVERSIBLE.condition}` videos, the shipped InTs score: {', '.join(scores)}."
 
 
 def accuracy_table(trials: pd.DataFrame) -> str:
@@ -173,7 +173,7 @@ def main() -> None:
         record(run, conditions(trained.design, trained.frames), work, RECORDS / name)
 
     put_in_page("reversible", reversible_table(work))
-    put_in_page("int-small", shipped_int_line(work))
+    put_in_page("ints", shipped_ints_line(work))
     if not arguments.reversible:
         write_other_designs(work)
     print(f"Wrote {DOCS / 'results.md'}.")

@@ -13,7 +13,7 @@ from pathtracker.cli.common import Overwrite, command_line
 from pathtracker.support.files import refuse_overwrite
 
 FOLDER = "pathtracker-demo"
-MODELS = ("int-small", "sort", "kalman")
+MODELS = ("int-reversible", "sort", "kalman")
 # 300 videos with ten viewers each: a video's share of "yes" then has enough levels to plot against a model's.
 STUDY = "--preset pilot --design reversible --frames 64 --trials 20 --people 150 --viewers 10 --seed 1"
 
@@ -61,5 +61,5 @@ def command(
     print(f"  {command_line('experiment', 'serve', study)}")
     print("Then stop it with Ctrl-C, and see your own answers against the models':")
     print(f"  {command_line('analyze', study, *tables, '--out', out / 'my-report')}")
-    print("To train an InT of your own (10 minutes):")
-    print(f"  {command_line('train', 'int-small', '--data', data)}")
+    print("To train an InT of your own (30 minutes):")
+    print(f"  {command_line('train', 'int-small', '--data', data, '--minutes', 30)}")
