@@ -12,7 +12,8 @@ from pathtracker.support.wording import counted
 
 def command(
     model: Annotated[
-        str, typer.Argument(help="A run's folder, shipped weights, a tracker, a shortcut, or mymodule:factory.")
+        str,
+        typer.Argument(help="A run's folder, shipped weights, a tracker, a shortcut, or mymodule:factory."),
     ],
     data: Annotated[list[Path], typer.Argument(help="Dataset files, folders from `generate`, or studies.")],
     out: Annotated[Path | None, typer.Option(help="The trial table. By default OBSERVER.csv.")] = None,

@@ -109,6 +109,8 @@ def test_arranged_encounters_do_not_crowd_the_goal_at_one_end():
     near_goal = np.linalg.norm(scenes.tracks[:, :, [0, -1]] - scenes.goal[:, None, None] - 0.5, axis=-1) < 6
     at_first, at_last = near_goal.sum(axis=1).T
     assert abs(np.corrcoef(at_last - at_first, scenes.labels)[0, 1]) < 0.06  # Three standard errors.
+
+
 def test_the_goal_is_as_near_to_every_start_marker():
     scenes = draw_scenes(Settings(**CORE, targets=3), 1024)
     distances = np.linalg.norm(scenes.starts - scenes.goal[:, None], axis=-1)
