@@ -139,16 +139,24 @@ def effects(results: Results, reference: Group) -> Iterator[str]:
     tests = results.tests[(results.tests["observer"] == reference.name) & results.tests["p_holm"].notna()]
     subject = f"The accuracy of {results.participants}"
     row: Any
-    for row in tests[tests["test"] != ABOVE_CHANCE].itertuples():
-        unit, cause = map(results.reword, _EFFECTS[row.test])
-        details = p_value(row.p_holm)
-        if row.scope != ALL:
-            details = f"{row.scope}; {details}"
-        if row.p_holm < RELIABLE:
-            change = f"{'fell' if row.estimate < 0 else 'rose'} by {abs(row.estimate) * 100:.1f} points"
-            yield f"{subject} {change} {unit} ({details})."
-        else:
-            yield f"{subject} showed no reliable change {cause} ({details})."
+    for test, rows in tests[tests["test"] != ABOVE_CHANCE].groupby("test", sort=False):
+        unit, cause = map(results.reword, _EFFECTS[str(test)])
+        unreliable = rows["p_holm"] >= RELIABLE
+        # Crossed factors give a test for every cell, and a sentence for each would bury the findings.
+        in_one_sentence = unreliable.sum() > MOST_LISTED
+        for row in (rows[~unreliable] if in_one_sentence else rows).itertuples():
+            details = p_value(row.p_holm)
+            if row.scope != ALL:
+                details = f"{row.scope}; {details}"
+            if row.p_holm < RELIABLE:
+                change = f"{'fell' if row.estimate < 0 else 'rose'} by {abs(row.estimate) * 100:.1f} points"
+                yield f"{subject} {change} {unit} ({details})."
+            else:
+                yield f"{subject} showed no reliable change {cause} ({details})."
+        if in_one_sentence:
+            share = f"{unreliable.sum()} of {len(rows)} comparisons"
+            best = p_value(rows.loc[unreliable, "p_holm"].min())
+            yield f"{subject} showed no reliable change {cause} in {share} (at best {best})."
 
 
 def versus_interval(results: Results) -> Iterator[str]:

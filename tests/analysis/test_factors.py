@@ -1,10 +1,13 @@
 """The factors in the analysis, on tables of real videos whose answers follow a known rule."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from analysis import analyze, write_report
+from analysis.report.findings import findings
 from pathtracker import Settings, open_dataset, trial_table, write_dataset
 
 VIDEOS = 200
@@ -54,6 +57,14 @@ def test_encounters_are_tested_across_their_conditions_and_drawn(tmp_path):
     table = pd.read_csv(page.with_name("encounters.csv"))
     assert table[["encounters", "accuracy"]].to_numpy().tolist() == [[0, 0.9], [4, 0.7]]
     assert 'href="encounters.pdf"' in page.read_text("utf-8")
+
+
+def test_crossed_factors_without_an_effect_get_one_sentence(tmp_path):
+    cells = itertools.product((0, 1, 2), ("same", "distinct"))
+    tables = [answers(tmp_path, 0.2, occluders=bars, appearance=colours) for bars, colours in cells]
+    said = findings(analyze([table.assign(kind="simulated") for table in tables]))
+    about_bars = [sentence for sentence in said if "number of occluders" in sentence]
+    assert len(about_bars) == 1 and "in 4 of 4 comparisons" in about_bars[0]
 
 
 def test_published_values_are_for_plain_videos_only(tmp_path):

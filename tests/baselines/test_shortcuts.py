@@ -55,6 +55,7 @@ def imported(path, count, split="test", **attrs):
 def test_the_original_leak_is_found_and_reported(cli, tmp_path):
     write_splits(tmp_path, Settings(15, 32, "original"), train=3000, val=0, test=1500)
     result = cli("audit", tmp_path, "--train", tmp_path, "--out", tmp_path / "audit.csv")
+    assert result.code == 0, result.err
     trials = read_trials(tmp_path / "audit.csv")
     found = accuracies(trials)
     assert found["markers"] == pytest.approx(0.8, abs=0.035)

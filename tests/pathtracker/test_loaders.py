@@ -45,7 +45,8 @@ def test_first_passes_and_streams_outside_a_loader_keep_their_videos(monkeypatch
     assert [next(iter(dataset)) for _ in range(2)] == [first_of("fresh")] * 2
 
 
-@pytest.mark.parametrize("way", WAYS[:2])
+# Forked, as a fork server would keep the first RANK that it saw, which under torchrun never changes.
+@pytest.mark.parametrize("way", [{}, {"num_workers": 1, "multiprocessing_context": "fork"}])
 def test_processes_that_are_seeded_alike_get_different_videos(monkeypatch, way):
     sharded, by_rank = passes(1, way, shard=1, shards=2), []
     for rank in "012":
