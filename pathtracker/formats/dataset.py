@@ -27,6 +27,9 @@ from pathtracker.support.locks import CANNOT_LOCK
 FORMAT_VERSION = 2
 SPLITS = ("train", "val", "test")
 
+HDF5_LOCK = h5py._objects.phil
+"""Before 3.16, h5py does not take it for raw chunks, which then corrupts another thread's call."""
+
 InflateError = cast(type[Exception], isal_zlib.error)  # isal's stubs declare this class as an instance.
 Indices = slice | Sequence[int] | NDArray[np.integer]
 
@@ -158,7 +161,8 @@ class Dataset:
 
     def _read_video(self, stored: h5py.Dataset, row: int) -> Pixels:
         if self._inflates_itself:  # Several times faster than HDF5's own filter.
-            unfiltered, chunk = stored.id.read_direct_chunk((row, 0, 0, 0, 0))
+            with HDF5_LOCK:
+                unfiltered, chunk = stored.id.read_direct_chunk((row, 0, 0, 0, 0))
             if not unfiltered:
                 pixels = isal_zlib.decompress(chunk, bufsize=self.frames * SIZE * SIZE * 3)
                 return np.frombuffer(pixels, np.uint8).reshape(self.frames, SIZE, SIZE, 3)

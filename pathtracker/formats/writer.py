@@ -14,7 +14,7 @@ import numpy as np
 from isal import isal_zlib
 from numpy.typing import NDArray
 
-from pathtracker.formats.dataset import FORMAT_VERSION, Dataset, is_dataset
+from pathtracker.formats.dataset import FORMAT_VERSION, HDF5_LOCK, Dataset, is_dataset
 from pathtracker.formats.looks import Looks, count_looks, shared_factors
 from pathtracker.stimuli.generator import BLOCK, MAX_VIDEOS, Videos, draw_block
 from pathtracker.stimuli.points import in_pieces
@@ -118,8 +118,9 @@ def _append(arrays: Mapping[str, h5py.Dataset], first: int, packed: _Packed) -> 
     for array in arrays.values():
         array.resize(first + len(packed.chunks), axis=0)
     write_chunk = arrays["videos"].id.write_direct_chunk
-    for row, chunk in enumerate(packed.chunks, first):
-        write_chunk((row, 0, 0, 0, 0), chunk)
+    with HDF5_LOCK:
+        for row, chunk in enumerate(packed.chunks, first):
+            write_chunk((row, 0, 0, 0, 0), chunk)
     for name, column in packed.columns.items():
         arrays[name][first:] = column
 

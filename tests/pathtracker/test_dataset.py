@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import h5py
@@ -63,6 +64,21 @@ def test_a_failed_worker_is_reported_and_leaves_no_file(tmp_path, monkeypatch, f
     with pytest.raises(error):
         pathtracker.write_dataset(tmp_path / "test.h5", SMALL, 4 * BLOCK)
     assert not list(tmp_path.iterdir())
+
+
+def test_threads_may_read_videos_and_tracks_at_once(tmp_path):
+    settings = Settings(14, 32)
+    videos = pathtracker.generate(settings, 300).videos
+    with open_dataset(pathtracker.write_dataset(tmp_path / "a.h5", settings, 300)) as dataset:
+        tracks = dataset.tracks()
+
+        def is_right(job):
+            if job % 2:
+                return np.array_equal(dataset.read(), videos)
+            return all(np.array_equal(dataset.tracks(), tracks) for _ in range(10))
+
+        with ThreadPoolExecutor(4) as threads:
+            assert all(threads.map(is_right, range(16)))
 
 
 def test_indexing(stored):
