@@ -7,10 +7,11 @@ from typing import Any
 import pandas as pd
 
 from analysis.trials.published import DISTRACTORS_AS_PRINTED, Published, published_accuracy
+from pathtracker.stimuli.settings import Settings
 from pathtracker.support.wording import counted
 
 ALL = "all"
-PLAIN: dict[str, Any] = {"targets": 1, "occluders": 0, "appearance": "same"}
+PLAIN: dict[str, Any] = {name: getattr(Settings, name) for name in ("targets", "occluders", "appearance")}
 """The factors of videos that use none."""
 SETTINGS = ("design", "frames", "distractors", "speed", *PLAIN)
 ARRANGED = re.compile(r"-(\d)e(?=-|$)")
