@@ -13,6 +13,7 @@ from pathtracker.formats.cells import (
     read_binary,
     read_numbers,
     refuse_rows,
+    truth,
 )
 from pathtracker.formats.phases import PAGE, PRACTICE_COLUMNS, other_phases, unmarked_pages
 from pathtracker.formats.tables import map_distinct
@@ -24,12 +25,12 @@ FORMAT_VERSION = 1
 KINDS = ("human", "model", "simulated")
 REQUIRED = ("observer", "kind", "stimulus")
 DECISION = ("label", "response", "correct")
-COUNTS = ("distractors", "frames", "crossings")
+COUNTS = ("distractors", "frames", "crossings", "arranged_encounters", "confidence_levels")
 FACTOR_COUNTS = ("encounters", "targets", "occluders")
 """Other experiments use these names too. Such a column is ours only if it holds nothing but counts."""
 MEASURES = ("score", "rt_ms", "speed", "frame_rate")
 MARKS = ("phase", *PRACTICE_COLUMNS, "excluded", "exclusion_rules")
-_NAMES = ("appearance", "condition", "source", "model", "recipe")
+_NAMES = ("appearance", "condition", "source", "model", "recipe", "scene", "track")
 _USED = {*REQUIRED, *DECISION, *COUNTS, *MEASURES, *MARKS, "condition", "design", "model", "seed"}
 # Only the spellings of programs: "none" is a fine name for a condition.
 _NO_NAME = {"", "NA", "#N/A", "NaN", "nan", "<NA>", "null", "undefined"}
@@ -106,6 +107,8 @@ def check_trials(table: pd.DataFrame, source: object = "The trial table") -> pd.
         numbers = read_numbers(table[name])
         if (numbers.isna() | (numbers.between(0, 1e6) & (numbers % 1 == 0))).all():
             table[name] = numbers.astype("Int64")
+    if "confidence" in table:
+        table["confidence"] = _confidence(table, checks)
     table = _with_decisions(table, answers, checks)
     if not checks.is_test.all():
         table = table[(table["observer"] != "") & (table["kind"] != "")]  # Pages that nobody is said to see.
@@ -120,6 +123,8 @@ def _tidy_names(table: pd.DataFrame) -> None:
         table[name] = map_distinct(table[name], _name)
     if "design" in table:
         table["design"] = map_distinct(table["design"], _keyword)
+    if "staircase" in table:
+        table["staircase"] = map_distinct(table["staircase"], _staircase)
     if "seed" in table:
         # A seed is a name, and may have more digits than a float holds.
         seeds = map_distinct(table["seed"], _name)
@@ -135,6 +140,22 @@ def _name(value: object) -> str | None:
 def _keyword(value: object) -> str | None:
     word = as_name(value).lower()
     return None if word in MISSING else word
+
+
+def _staircase(value: object) -> str | None:
+    """Other experiments number their staircases, or mark their trials with TRUE and FALSE."""
+    return None if truth(value) == 0 else _keyword(value)
+
+
+def _confidence(table: pd.DataFrame, checks: _Checks) -> pd.Series:
+    """Whole numbers from 1. Without `confidence_levels`, anything else is an experiment's own scale."""
+    column, ratings = table["confidence"], read_numbers(table["confidence"])
+    levels = table.get("confidence_levels", pd.Series(np.nan, table.index)).astype(float)
+    bad = ratings.notna() & ~(ratings.between(1, levels.fillna(1e6)) & (ratings % 1 == 0))
+    if (bad & checks.is_test & levels.isna()).any():
+        return column
+    advice = "It should be a whole number from 1 to confidence_levels, or empty."
+    return checks.without(bad, ratings, column, advice).astype("Int64")
 
 
 def _read_timeouts(table: pd.DataFrame, answers: pd.DataFrame) -> None:

@@ -59,6 +59,7 @@ def trial_table(
         **dataset.condition_columns(),
         "crossings": dataset.crossings,
         "encounters": dataset.encounters,
+        "arranged_encounters": dataset.factors.get("encounters"),
     } | columns
     table = pd.DataFrame({name: value for name, value in values.items() if value is not None})
     return check_trials(table, f"The trial table of {observer}")
@@ -95,7 +96,7 @@ def save_trials(table: pd.DataFrame, path: PathLike) -> None:
     """Write a trial table to a path that has been reserved."""
     counts = [
         name
-        for name in (*DECISION, *COUNTS, *FACTOR_COUNTS, "seed", "batch_size", "parameters")
+        for name in (*DECISION, *COUNTS, *FACTOR_COUNTS, "confidence", "seed", "batch_size", "parameters")
         if name in table
     ]
     # Joining tables turns whole numbers into floats wherever one of them lacks the column.

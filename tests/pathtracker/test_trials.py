@@ -163,3 +163,30 @@ def test_wilson_matches_statsmodels():
     )
     assert wilson(40, 40)[1] == 1 and wilson(0, 5)[0] == 0
     assert np.isnan(wilson(0, 0)).all()
+
+
+RATED = """observer,kind,stimulus,correct,confidence,confidence_levels,staircase,scene,track
+p1,human,a,1,4,4,Speed,007,Long videos
+p1,human,b,0,,4,,007,Long videos
+p1,human,c,0,"1,0",4,FALSE,,
+"""
+
+
+def test_confidence_staircases_and_scenes_survive_a_round_trip(tmp_path):
+    (tmp_path / "a.csv").write_text(RATED)
+    write_trials(read_trials(tmp_path / "a.csv"), tmp_path / "b.csv")
+    assert (tmp_path / "b.csv").read_text().splitlines()[1:] == [
+        "p1,human,a,1,4,4,speed,007,Long videos",
+        "p1,human,b,0,,4,,007,Long videos",
+        "p1,human,c,0,1,4,,,",
+    ]
+
+
+@pytest.mark.parametrize("rating", ["0", "5", "2.5", "sure"])
+def test_a_rating_off_the_stated_scale_is_refused_and_one_on_an_unknown_scale_passes(tmp_path, rating):
+    table = RATED.replace("1,4,4", f"1,{rating},4")
+    (tmp_path / "a.csv").write_text(table)
+    with pytest.raises(UserError, match=f"row 2: confidence is '{rating}'"):
+        read_trials(tmp_path / "a.csv")
+    (tmp_path / "a.csv").write_text(table.replace("confidence_levels", "other"))
+    assert str(read_trials(tmp_path / "a.csv")["confidence"][0]) == rating
