@@ -204,6 +204,13 @@ def write_generated(
             _write(partial, paths[split], pieces_of(count), {**settings.stored(), "split": split})
 
 
+def write_scenes(path: Path, scenes: Scenes, attrs: Mapping[str, Any]) -> None:
+    """Render these scenes into a path that the caller has reserved."""
+    pieces = in_pieces(len(scenes), math.prod(scenes.tracks.shape[1:3]), _POSITIONS_PER_PIECE)
+    with written_aside(path) as partial:
+        _write(partial, path, (_pack_scenes(scenes[piece]) for piece in pieces), attrs)
+
+
 def is_generated(path: Path) -> bool:
     """Whether a file can be made again from its settings. An imported one may be the only copy."""
     if not is_dataset(path):

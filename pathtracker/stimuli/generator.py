@@ -68,7 +68,12 @@ def _ids(videos: Pixels) -> NDArray[np.str_]:
 
 def draw_block(settings: Settings, split: str, block: int) -> Scenes:
     """Scenes block × BLOCK and onwards of the random stream that `settings` and `split` name."""
-    key = hashlib.sha256(json.dumps([*settings.stream_name(), split, int(block)]).encode()).digest()
+    return draw_seeded(settings, [split, int(block)])
+
+
+def draw_seeded(settings: Settings, words: list[str | int]) -> Scenes:
+    """A block of scenes, seeded by the settings and these words."""
+    key = hashlib.sha256(json.dumps([*settings.stream_name(), *words]).encode()).digest()
     rng = np.random.Generator(np.random.PCG64(int.from_bytes(key)))
     first = uniform(rng, BLOCK // 2) < 0.5
     labels = np.stack([first, ~first], axis=1).ravel().astype(np.uint8)
