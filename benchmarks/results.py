@@ -88,7 +88,7 @@ def shipped_ints_line(work: Path) -> str:
 
 
 def accuracy_table(trials: pd.DataFrame) -> str:
-    from analysis.trials.published import HUMAN, published_accuracy
+    from pathtracker.published import HUMAN, published_accuracy
 
     counts = trials.groupby(["observer", "condition"])["correct"].agg(["sum", "count"])
 

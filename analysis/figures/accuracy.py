@@ -27,7 +27,7 @@ from analysis.figures.style import (
 from analysis.stats.results import Results
 from analysis.trials.conditions import ALL, Condition
 from analysis.trials.observers import Group
-from analysis.trials.published import HUMAN, SOURCE
+from pathtracker.published import HUMAN, SOURCE
 
 MOST_CONDITIONS = 36
 _GAP = 0.28

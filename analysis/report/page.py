@@ -15,8 +15,8 @@ from analysis.report.findings import data_notes, findings
 from analysis.report.folder import TITLE
 from analysis.stats.ceiling import SPLITS
 from analysis.stats.results import Results
-from analysis.trials.published import SOURCE
 from analysis.wording import sentence
+from pathtracker.published import SOURCE
 from pathtracker.support.wording import counted, listed
 from pathtracker.version import __version__
 

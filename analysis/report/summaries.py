@@ -20,8 +20,8 @@ from analysis.stats.measure import KAPPA, METRICS, PEARSON, SPEARMAN, TITLES, WI
 from analysis.stats.results import Results
 from analysis.trials.conditions import ALL
 from analysis.trials.observers import Group
-from analysis.trials.published import HUMAN
 from analysis.wording import UNDEFINED, decimal, p_value, percent, with_interval
+from pathtracker.published import HUMAN
 
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _TESTS = {

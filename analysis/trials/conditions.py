@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.trials.published import DISTRACTORS_AS_PRINTED, Published, published_accuracy
+from pathtracker.published import DISTRACTORS_AS_PRINTED, Published, published_accuracy
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.wording import counted
 

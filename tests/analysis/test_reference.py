@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from analysis import analyze
-from analysis.trials.published import DISTRACTORS_AS_PRINTED, FIGURE_3, published_accuracy
+from pathtracker.published import DISTRACTORS_AS_PRINTED, FIGURE_3, published_accuracy
 
 KAPPA = "error_consistency"
 
