@@ -262,7 +262,24 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         """Equal for two files exactly when they hold the same videos and labels in the same order."""
-        return xxhash.xxh3_64_hexdigest(self.ids.astype("S").tobytes() + self.labels.tobytes())
+        return fingerprint(self.ids, self.labels)
+
+    @property
+    def suite(self) -> str | None:
+        """The benchmark's suite that these videos are a track of. A copy keeps the attribute, but no seed."""
+        return self.attrs.get("suite") if "seed" in self.attrs else None
+
+    @cached_property
+    def scenes(self) -> NDArray[np.str_] | None:
+        """Where several videos show one scene, as in the benchmark: each video's scene."""
+        each = self.attrs.get("videos_per_scene", 1) if self.suite else 1
+        if each == 1:
+            return None
+        return np.array([f"s{first[1:]}" for first in self.ids[::each]]).repeat(each)
+
+
+def fingerprint(ids: NDArray[np.str_], labels: NDArray[np.uint8]) -> str:
+    return xxhash.xxh3_64_hexdigest(ids.astype("S").tobytes() + labels.tobytes())
 
 
 def _open_to_read(path: Path) -> h5py.File:

@@ -59,6 +59,7 @@ def trial_table(
         **dataset.condition_columns(),
         "crossings": dataset.crossings,
         "encounters": dataset.encounters,
+        "scene": dataset.scenes,
         "arranged_encounters": dataset.factors.get("encounters"),
     } | columns
     table = pd.DataFrame({name: value for name, value in values.items() if value is not None})
