@@ -1,7 +1,7 @@
 """Trained networks as observers: in float32, and with scores that do not depend on the batch."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,14 @@ from baselines.classification.logits import Logits, videos_at_once
 from baselines.classification.networks import build_network
 from baselines.classification.options import is_user_model
 from baselines.models.recurrent import RecurrentNetwork
-from baselines.observers.protocol import Observer, Shown
+from baselines.observers.fingerprint import fingerprint
+from baselines.observers.protocol import CannotAnswer, Observer, Shown
 from baselines.observers.trained import TrainedObserver
+from baselines.observers.user_code import users_module
 from baselines.runs.folder import BEST, LAST, Run, is_run, read_run
 from baselines.runs.weights import load_weights
 from baselines.training.devices import choose_device
+from baselines.training.seeding import seeded
 from pathtracker.formats.dataset import Dataset
 from pathtracker.stimuli.render import Pixels
 from pathtracker.support.errors import UserError
@@ -25,6 +28,7 @@ from pathtracker.support.errors import UserError
 TOLERANCE = 2e-5
 """How far a score may move with the batch around it: well inside the 1e-4 that tables promise."""
 FRAMES_WORTH_COMPILING = 50_000
+USUAL_LENGTHS = (64, 32, 128, 16)
 
 
 class Network(Observer):
@@ -39,7 +43,13 @@ class Network(Observer):
 
     def check(self, dataset: Dataset, built_for: int | None = None) -> None:
         """Build the network for these videos, or for `built_for` frames, and try it on a few."""
-        network = self._build(built_for or dataset.frames)
+        frames = built_for or dataset.frames
+        try:
+            network = self.build(frames)
+        except UserError as error:
+            if self._takes_other_length(frames):
+                raise CannotAnswer(str(error)) from error
+            raise
         if isinstance(network, RecurrentNetwork) and len(dataset) * dataset.frames > FRAMES_WORTH_COMPILING:
             network.accelerate()
         at_once = videos_at_once(dataset.frames, self._device)
@@ -56,7 +66,21 @@ class Network(Observer):
     def columns(self, dataset: Dataset) -> dict[str, Any]:
         return {"model": self.model}
 
-    def _build(self, frames: int) -> nn.Module:
+    def identity(self) -> str:
+        with seeded(0):
+            code = users_module(self.model) if is_user_model(self.model) else None
+        return fingerprint(self.model, code, self._weights, self._seed)
+
+    def _takes_other_length(self, frames: int) -> bool:
+        """If so, it fails on the length alone, and neither its code nor its weights are wrong."""
+        for other in (*self._built, *USUAL_LENGTHS):
+            with suppress(UserError):
+                if other != frames and self.build(other) is not None:
+                    return True
+        return False
+
+    def build(self, frames: int) -> nn.Module:
+        """The network with its weights, in eval mode."""
         if frames not in self._built:
             network = build_network(self.model, frames, self._device, seed=self._seed)
             if self._weights is not None:
@@ -99,12 +123,17 @@ class RunNetwork(TrainedObserver):
         # is called with the length of the videos to be scored.
         built_for = dataset.frames if is_user_model(self._network.model) else trained_frames
         try:
-            self._network.check(dataset, built_for)
+            self._network.build(built_for)
         except UserError as error:
             if built_for == trained_frames:
                 raise
             lengths = f"It was trained on {trained_frames} frames, and {dataset.path} has {dataset.frames}."
-            raise UserError(f"{error} {lengths}") from error
+            self._network.build(trained_frames)  # If that fails too, the length is not the cause.
+            raise CannotAnswer(f"{error} {lengths}") from error
+        self._network.check(dataset, built_for)
+
+    def identity(self) -> str:
+        return self._network.identity()
 
     def answer(self, shown: Shown) -> np.ndarray:
         return self._network.answer(shown)

@@ -1,17 +1,10 @@
-"""A user's own network, named `mymodule:factory`: importing it, and checking it against the contract."""
-
-import sys
-import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from importlib import import_module, invalidate_caches
-from pathlib import Path
-from typing import Any
+"""A user's own network, named `mymodule:factory`: building it, and checking it against the contract."""
 
 import torch
 from torch import Tensor, nn
 
 from baselines.classification.logits import as_input
+from baselines.observers.user_code import can_answer, find_factory, users_code
 from baselines.training.seeding import seeded
 from pathtracker.stimuli.generator import generate
 from pathtracker.stimuli.settings import Settings
@@ -19,44 +12,6 @@ from pathtracker.support.errors import UserError
 
 CONTRACT = "It must map float32 (batch, 3, frames, 32, 32) in 0-1 to one logit per video, shape (batch,)."
 _RESHAPING = ("View", "Squeeze", "Unsqueeze", "Select", "Reshape", "Slice", "UnsafeView")
-
-
-@contextmanager
-def _users_code(failure: str, advice: str = "") -> Iterator[None]:
-    """Report an error in the user's code as one message that says where it happened."""
-    try:
-        yield
-    except UserError:
-        raise
-    except Exception as error:  # Their code may raise anything.
-        libraries = (str(Path(__file__).parent), str(Path(torch.__file__).parent), "<")
-        frames = traceback.extract_tb(error.__traceback__)
-        theirs = [f for f in frames if not f.filename.startswith(libraries) and "importlib" not in f.filename]
-        theirs = [f for f in theirs if "contextlib" not in f.filename]
-        place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
-        raise UserError(f"{failure}: {type(error).__name__}: {error}{place}. {advice}".strip()) from error
-
-
-def _find_factory(name: str) -> Callable[[int], Any]:
-    module_name, _, attribute = name.rpartition(":")
-    module_name = module_name.removeprefix("./").removesuffix(".py").replace("/", ".")
-    if not all(part.isidentifier() for part in (*module_name.split("."), attribute)):
-        raise UserError(f"Name your network as mymodule:factory, for mymodule.py in this folder; not {name}.")
-    # Last, so that the user's analysis.py or random.py hides nothing.
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    invalidate_caches()
-    advice = "Modules are also looked for in the working folder."
-    # A module runs only once in a process. What it draws or seeds must not depend on, or change, a run.
-    with _users_code(f"Could not import {module_name}", advice), seeded(0):
-        module = import_module(module_name)
-    factory = getattr(module, attribute, None)
-    if not callable(factory) or isinstance(factory, nn.Module):
-        raise UserError(
-            f"{getattr(module, '__file__', None) or module_name} has no function {attribute}(frames) that "
-            "builds a network. If that is not your file, rename yours: an installed module has its name."
-        )
-    return factory
 
 
 def _contiguous_input(model: nn.Module, arguments: tuple[Tensor]) -> tuple[Tensor]:
@@ -77,9 +32,16 @@ def _one_logit_each(model: nn.Module, arguments: tuple[Tensor], output: object) 
 
 def build_user_model(name: str, frames: int) -> nn.Module:
     """Import and call the factory. The network checks the shape of its own output from then on."""
-    factory = _find_factory(name)
-    with _users_code(f"{name}({frames}) failed", "The factory gets the number of frames."):
-        model = factory(frames)
+    # A module runs only once in a process. What it draws or seeds must not depend on, or change, a run.
+    with seeded(0):
+        factory = find_factory(name)
+    with users_code(f"{name}({frames}) failed", "The factory gets the number of frames."):
+        model = factory if can_answer(factory) else factory(frames)
+    if can_answer(model) and not isinstance(model, nn.Module):
+        raise UserError(
+            f"{name} is no torch.nn.Module, so it can neither be trained here nor take --weights. "
+            "It can be evaluated as it is."
+        )
     if not isinstance(model, nn.Module):
         raise UserError(f"{name} returned a {type(model).__name__}; it must return a torch.nn.Module.")
     model.register_forward_pre_hook(_contiguous_input)
@@ -96,7 +58,7 @@ def sample_input(count: int, frames: int, device: torch.device) -> Tensor:
 def probe(model: nn.Module, name: str, frames: int, device: torch.device) -> None:
     """Run the network on two videos, and say how to mend it if it breaks the contract."""
     videos = sample_input(2, frames, device)
-    with _users_code(f"{name} failed on a batch of shape {tuple(videos.shape)}", CONTRACT):
+    with users_code(f"{name} failed on a batch of shape {tuple(videos.shape)}", CONTRACT):
         last = model.eval()(videos).grad_fn
         if _lazy_parameters(model):  # Such as those of a head that is used in training only.
             model.train()(videos)

@@ -1,13 +1,12 @@
 """An observer's answers to every video of some datasets, as one trial table."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 
 import pandas as pd
 
 from baselines.observers.answering import answer_dataset
-from baselines.observers.protocol import Observer
 from baselines.observers.registry import find_observer
 from pathtracker.formats.conditions import distinct_datasets
 from pathtracker.formats.dataset import Dataset, resolve
@@ -17,26 +16,29 @@ from pathtracker.support.progress import Advance, no_progress, part_of
 
 
 def evaluate(
-    model: PathLike | Observer,
+    model: object,
     data: PathLike | Sequence[PathLike],
     *,
     name: str | None = None,
     weights: PathLike | None = None,
     device: str | None = None,
     advance: Advance = no_progress,
+    say: Callable[[str], None] = print,
 ) -> pd.DataFrame:
-    """One row for each video. `model` is an `Observer`, or anything that `find_observer` takes."""
+    """One row for each video. `model` is anything that `find_observer` takes; `say` is told its cost."""
     sources = [data] if isinstance(data, str | os.PathLike) else data
     if not sources:
         raise UserError("Name at least one dataset.")
     if name is not None and not name.strip():
         raise UserError("The observer's name is empty.")
-    observer = model if isinstance(model, Observer) else find_observer(model, weights, device)
+    observer = find_observer(model, weights, device)
     with ExitStack() as stack:
         datasets = [stack.enter_context(Dataset(path)) for source in sources for path in resolve(source)]
         datasets = distinct_datasets(datasets)
         for dataset in datasets:
             observer.check(dataset)
+        if line := observer.announce(datasets):
+            say(line)
         total = sum(len(dataset) * dataset.frames for dataset in datasets)
         tables = []
         for dataset in datasets:

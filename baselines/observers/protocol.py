@@ -1,19 +1,24 @@
 """What every observer is: something that is shown videos and says how likely each one's answer is "yes"."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from baselines.observers.fingerprint import fingerprint
 from pathtracker.formats.dataset import Dataset
 from pathtracker.stimuli.render import Pixels
 from pathtracker.support.errors import UserError
 from pathtracker.support.progress import Advance
 
 Result = TypeVar("Result")
+
+
+class CannotAnswer(UserError):
+    """The observer cannot take these videos, through no mistake. A benchmark counts them half right."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +54,21 @@ class Observer(ABC):
     """Its `observer` in trial tables."""
 
     def check(self, dataset: Dataset) -> None:  # noqa: B027
-        """Raise a UserError unless it accepts these videos. All datasets are checked before any is shown."""
+        """Raise CannotAnswer, or a UserError for a mistake, unless it accepts these videos.
+
+        All datasets are checked before any is shown.
+        """
+
+    def announce(self, datasets: Sequence[Dataset]) -> str | None:
+        """A line for the user before any work, such as its cost. It gets every dataset that it accepted."""
+        return None
+
+    def identity(self) -> str:
+        """Text that changes whenever its answers could, so that stored ones are known to be its own.
+
+        Ask before it checks or answers anything.
+        """
+        return fingerprint(self)
 
     def prepare(self, dataset: Dataset, advance: Advance) -> "Observer":
         """The observer that will answer `dataset`: itself, or one that is first fitted to its condition."""

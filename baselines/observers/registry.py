@@ -1,5 +1,6 @@
 """From what a user named to an observer. torch is imported only for those that need it."""
 
+import os
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
@@ -7,7 +8,10 @@ from pkgutil import resolve_name
 
 from baselines.classification.options import is_user_model
 from baselines.models import MODELS
+from baselines.observers.answers_table import SUFFIXES, AnswersTable
+from baselines.observers.factory import as_observer, from_factory
 from baselines.observers.protocol import Observer
+from baselines.observers.user_code import can_answer
 from baselines.runs.folder import RECORD, is_run
 from baselines.runs.shipped import find_run, shipped_runs
 from baselines.shortcuts.registry import SHORTCUTS
@@ -25,8 +29,14 @@ OF_RUNS = {
 """For each kind of run that can answer, its observer's class, which takes the run and a device's name."""
 
 
-def find_observer(model: PathLike, weights: PathLike | None = None, device: str | None = None) -> Observer:
-    """A run, shipped weights, an observer that needs no run, or a network's name and its `weights`."""
+def find_observer(model: object, weights: PathLike | None = None, device: str | None = None) -> Observer:
+    """`model` is an `Observer`, an object with `answer` or `track`, or a name or path.
+
+    That names a run, shipped weights, a tracker, a shortcut, a table of answers, `mymodule:factory`, or a
+    network with its `weights`.
+    """
+    if not isinstance(model, str | os.PathLike):
+        return _of_object(model, weights)
     name = str(model)
     if weights is not None:
         if name not in MODELS and (is_run(name) or not is_user_model(name)):
@@ -41,11 +51,26 @@ def find_observer(model: PathLike, weights: PathLike | None = None, device: str 
     if name in UNTRAINED:
         return UNTRAINED[name]
     if is_user_model(name) and not Path(name).exists():
-        return _network(name, None, device)
+        return from_factory(name, device)
+    if Path(name).is_file() and Path(name).suffix.lower() in SUFFIXES:
+        return AnswersTable(Path(name))
     raise UserError(_not_found(name))
 
 
-def _network(name: str, weights: Path | None, device: str | None) -> Observer:
+def _of_object(model: object, weights: PathLike | None) -> Observer:
+    if isinstance(model, type):
+        raise UserError(f"{model.__name__} is a class. Pass an object of it: {model.__name__}().")
+    if not can_answer(model):
+        raise UserError(
+            f"A {type(model).__name__} cannot answer. Give an object with a method answer(videos) or "
+            "track(video, starts), or name a network as mymodule:factory."
+        )
+    if weights is not None and not isinstance(model, Observer):
+        raise UserError("`weights` goes with a network's name. An object must load its own.")
+    return as_observer(model, type(model).__name__)
+
+
+def _network(name: str, weights: Path, device: str | None) -> Observer:
     from baselines.classification.observer import named_network
 
     return named_network(name, weights, device)
@@ -59,7 +84,12 @@ def _not_found(name: str) -> str:
             f"the run's folder, or pass --weights. Ready to use: {', '.join(ready)}."
         )
     if Path(name).is_file():
-        return f"{name} is a file. Name a run's folder, or name the network and pass the file as --weights."
+        return (
+            f"{name} is a file. Name a run's folder, or name the network and pass the file as --weights. "
+            "A table of answers must be saved as .csv."
+        )
+    if Path(name).suffix.lower() in SUFFIXES:
+        return f"{name} does not exist."
     if Path(name).is_dir():
         return f"{name} is not a run folder: it has no {RECORD}."
     near = get_close_matches(name.lower(), [*ready, *MODELS, *map(str, Path(name).parent.glob("*/"))], 1)

@@ -5,8 +5,9 @@ from typing import Any
 
 import xxhash
 
+from baselines.observers.fingerprint import fingerprint
 from baselines.observers.protocol import Observer
-from baselines.runs.folder import Run
+from baselines.runs.folder import BEST, LAST, Run
 from baselines.runs.seen import refuse_seen
 from pathtracker.formats.dataset import Dataset
 from pathtracker.support.wording import counted
@@ -26,6 +27,9 @@ class TrainedObserver(Observer):
 
     def columns(self, dataset: Dataset) -> dict[str, Any]:
         return run_columns(self.run, self.weights)
+
+    def identity(self) -> str:
+        return fingerprint(self.run.settings, self.run.folder / (LAST if self.weights == "last" else BEST))
 
 
 def run_columns(run: Run, weights: str = "best") -> dict[str, Any]:

@@ -6,33 +6,29 @@ from typing import Annotated
 import typer
 
 from pathtracker.cli.common import Overwrite, print_table, progress, suggest
-from pathtracker.cli.train import Device
+from pathtracker.cli.observers import KINDS, Device, Endpoint, Vlm, Weights, find_observers
 from pathtracker.support.wording import counted
 
 
 def command(
-    model: Annotated[
-        str,
-        typer.Argument(help="A run's folder, shipped weights, a tracker, a shortcut, or mymodule:factory."),
-    ],
+    model: Annotated[str, typer.Argument(help=KINDS)],
     data: Annotated[list[Path], typer.Argument(help="Dataset files, folders from `generate`, or studies.")],
     out: Annotated[Path | None, typer.Option(help="The trial table. By default OBSERVER.csv.")] = None,
     name: Annotated[str | None, typer.Option(help="The observer. By default the run's name.")] = None,
-    weights: Annotated[
-        Path | None, typer.Option(help="Weights for a named network: a file, or a run's folder.")
-    ] = None,
+    weights: Weights = None,
     device: Device = None,
+    endpoint: Endpoint = None,
+    vlm: Vlm = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Score a model on every video, and write its answers as a trial table."""
     from baselines.classification.options import file_name
     from baselines.observers.evaluation import evaluate
-    from baselines.observers.registry import find_observer
     from baselines.observers.trained import TrainedObserver
     from pathtracker.formats.trials import reserved_trials, save_trials
     from pathtracker.support.intervals import wilson
 
-    observer = find_observer(model, weights, device)
+    (observer,) = find_observers([model], weights, device, endpoint, vlm)
     out = out or Path(f"{file_name(name or observer.name)}.csv")
     with reserved_trials(out, overwrite), progress(f"Evaluating {observer.name}") as advance:
         table = evaluate(observer, data, name=name, advance=advance)
