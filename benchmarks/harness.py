@@ -14,7 +14,8 @@ import h5py
 import numpy as np
 import torch
 
-from baselines.classification.data import FixedVideos, FreshVideos, open_splits
+from baselines.classification.data import FixedVideos, FreshVideos, Part, open_splits
+from baselines.classification.mixtures import TrainingData
 from baselines.classification.options import Options
 from baselines.classification.speed import speed_up
 from baselines.classification.training import build_task
@@ -70,9 +71,8 @@ def loop(folder: Path, name: str, size: int, steps: int, reading: float) -> None
     """Print a step of our loop beside a bare one on a batch that is already in memory."""
     training, validation = open_splits(folder)
     model, budget = build_model(name, SETTINGS.frames), Budget(steps=steps + 1)
-    task = build_task(
-        Options(name, "paper", lr=1e-4, batch_size=size), model, training, validation.sample(1), CPU
-    )
+    data = TrainingData(SETTINGS.condition, [Part(training, validation.sample(1))], stored=True)
+    task = build_task(Options(name, "paper", lr=1e-4, batch_size=size), model, data, CPU)
     task.review_every = 1
     speed_up(model, task, budget, compile=False, float32=False, built_in=True)
     batch, optimizer = task.batch(Draw(0, 0, 0, slice(None))), task.optimizer(model.train())

@@ -4,6 +4,7 @@ import threading
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -44,6 +45,13 @@ class Split:
         return Split(self.dataset, self.rows[~shared])
 
 
+class Part(NamedTuple):
+    """The videos of one dataset in a run."""
+
+    training: Split
+    validation: Split
+
+
 def refuse_test_videos(dataset: Dataset) -> None:
     """Stop if a file is a test split by its own word or by its name, or is among a study's test stimuli."""
     path = dataset.path.resolve()
@@ -56,7 +64,7 @@ def refuse_test_videos(dataset: Dataset) -> None:
         )
 
 
-def open_splits(data: PathLike) -> tuple[Split, Split]:
+def open_splits(data: PathLike) -> Part:
     """Training and validation videos. With no val.h5, a tenth of the training videos is held out."""
     dataset = open_dataset(data, "train")
     training = Split(dataset, np.arange(len(dataset)))
@@ -72,7 +80,7 @@ def open_splits(data: PathLike) -> tuple[Split, Split]:
         training = training.without(validation)
     if not len(training) or not len(validation):
         raise UserError(f"{data} needs at least one video to train on and a different one to validate on.")
-    return training, validation
+    return Part(training, validation)
 
 
 def _as_batch(videos: Pixels, labels: NDArray[np.uint8], settings: Settings | None) -> Batch:
@@ -118,7 +126,7 @@ class FreshVideos:
     """Videos straight from the generator; none is shown twice."""
 
     def __init__(self, settings: Settings) -> None:
-        self._block = lru_cache(maxsize=16)(partial(draw_block, settings))
+        self._block = lru_cache(maxsize=4)(partial(draw_block, settings))
         # Neighbouring steps share blocks, which their threads should not each draw.
         self._drawing = threading.Lock()
         self.settings, self.name, self.frames = settings, f"fresh {settings.condition}", settings.frames

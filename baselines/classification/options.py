@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from baselines.models import MODELS, model_spec
+from baselines.models import model_spec
 from baselines.trackers import TRACKERS
 from pathtracker.support.checks import positive_number, whole_number
 from pathtracker.support.errors import UserError
@@ -36,7 +36,7 @@ class Options:
     def __post_init__(self) -> None:
         if self.model in TRACKERS:
             raise UserError(f"{self.model} needs no training. Run `pathtracker evaluate {self.model} DATA`.")
-        recurrent = not is_user_model(self.model) and model_spec(self.model).recurrent
+        recurrent = self.recurrent  # Refuses an unknown name.
         recipe = str(self.recipe or ("fast" if recurrent else "paper")).lower()
         if recipe not in RECIPES:
             raise UserError(f"The recipe must be fast or paper, not {self.recipe!r}.")
@@ -55,17 +55,17 @@ class Options:
     @property
     def recurrent(self) -> bool:
         """Whether this is one of the built-in recurrent networks."""
-        return self.model in MODELS and MODELS[self.model].recurrent
+        return not is_user_model(self.model) and model_spec(self.model).recurrent
 
     @property
     def paper_rate(self) -> float:
         """Adam's rate under the paper's recipe when none is given."""
-        return MODELS[self.model].learning_rate if self.model in MODELS else 3e-4
+        return 3e-4 if is_user_model(self.model) else model_spec(self.model).learning_rate
 
     @property
     def fast_rate(self) -> float:
         """The peak rate under the fast recipe when none is given."""
-        own = MODELS[self.model].fast_rate if self.model in MODELS else None
+        own = None if is_user_model(self.model) else model_spec(self.model).fast_rate
         return own or self.paper_rate
 
     def run_name(self, condition: str) -> str:

@@ -5,9 +5,11 @@ import math
 import torch
 
 from baselines.classification.data import FixedVideos
+from baselines.classification.mixtures import Mixture
 from baselines.classification.options import Options
 from baselines.classification.task import Choices, Classification, Setup
 from baselines.training.task import Budget
+from pathtracker.support.errors import UserError
 
 BATCH_SIZE = 180
 EPOCHS = 2000
@@ -18,8 +20,15 @@ class PaperRecipe(Classification):
     """Adam, validated after each epoch."""
 
     def __init__(self, setup: Setup) -> None:
-        super().__init__(setup, [FixedVideos(setup.training)], setup.validation)
-        self.steps_per_epoch = math.ceil(len(setup.training) / setup.choices.batch_size)
+        data = setup.data
+        if not data.stored:
+            raise UserError(
+                "The paper's recipe needs a stored training split, which a suite does not have. "
+                "Pass --recipe fast, or datasets from `generate`."
+            )
+        videos = Mixture([FixedVideos(part.training) for part in data.parts], data.name)
+        super().__init__(setup, [videos], [part.validation for part in data.parts])
+        self.steps_per_epoch = math.ceil(data.training_videos / setup.choices.batch_size)
         self.patience = PATIENCE_EPOCHS * self.steps_per_epoch
 
     @staticmethod
@@ -28,6 +37,9 @@ class PaperRecipe(Classification):
         epoch = math.ceil(training_videos / batch_size)
         budget = Budget.given_or(options.steps, options.minutes, Budget(steps=EPOCHS * epoch))
         return Choices(options.lr or options.paper_rate, batch_size, budget, (PATIENCE_EPOCHS + 1) * epoch)
+
+    def source_name(self, step: int) -> str:
+        return self.stages[0].source(step).name
 
     def validation_due(self, steps_since: int) -> bool:
         return steps_since >= self.steps_per_epoch

@@ -79,9 +79,11 @@ def speed_up(
     built_in: bool,
 ) -> dict[str, bool]:
     """Choose how the task runs the model in training, and say what was chosen."""
-    device, frames = task.setup.device, task.setup.training.dataset.frames
+    device, frames = task.setup.device, task.setup.data.lengths[-1]
     recurrent = isinstance(model, RecurrentNetwork)
-    if compile is None:
+    if isinstance(model, RecurrentNetwork) and model.fuses and device.type == "cpu":
+        compile = False  # Its own loop is quicker than what torch compiles.
+    elif compile is None:
         # Half a minute of compiling has to be won back.
         long_enough = budget.minutes >= 2 if budget.minutes else (budget.steps or 0) >= 300
         compile = recurrent and long_enough

@@ -3,13 +3,15 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import fmean
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from baselines.classification.data import FixedVideos, FreshVideos, Split, apply_symmetry
+from baselines.classification.data import FreshVideos, Split, apply_symmetry
 from baselines.classification.logits import Logits, as_input, videos_at_once
+from baselines.classification.mixtures import Mixture, TrainingData
 from baselines.classification.options import Options
 from baselines.training.task import Batch, Budget, Draw, Task
 from pathtracker.support.threads import map_ahead
@@ -32,8 +34,7 @@ class Setup:
 
     options: Options
     choices: Choices
-    training: Split
-    validation: Split
+    data: TrainingData
     device: torch.device
 
 
@@ -44,7 +45,7 @@ def loss_and_accuracy(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class Classification(Task):
-    """Adam on binary cross-entropy, with one source of videos for each stage."""
+    """Adam on binary cross-entropy, with one mixture of videos for each stage."""
 
     kind = "classification"
     batches_ahead = True
@@ -52,26 +53,32 @@ class Classification(Task):
     forward: Callable[[Tensor], Tensor] | None = None
     """A faster way to run the model in training, where there is one."""
 
-    def __init__(self, setup: Setup, sources: list[FixedVideos | FreshVideos], validation: Split) -> None:
-        self.setup, self.sources, self.validation = setup, sources, validation
+    def __init__(self, setup: Setup, stages: list[Mixture], validation: list[Split]) -> None:
+        self.setup, self.stages, self.validation = setup, stages, validation
 
     @staticmethod
     @abstractmethod
     def choose(options: Options, training_videos: int, device: torch.device) -> Choices:
         """Fill in what the user left open."""
 
+    def mixtures(self) -> list[Mixture]:
+        """All that training may draw on."""
+        return self.stages
+
     def fresh_sources(self) -> list[FreshVideos]:
-        """Every stream of generated videos that training may draw on."""
-        return [source for source in self.sources if isinstance(source, FreshVideos)]
+        """The streams of generated videos among them."""
+        return [
+            source for each in self.mixtures() for source in each.sources if isinstance(source, FreshVideos)
+        ]
 
     def batch_size(self, stage: int) -> int:
         return self.setup.choices.batch_size
 
     def batch(self, draw: Draw) -> Batch:
-        return self.sources[draw.stage].batch(draw, self.batch_size(draw.stage))
+        return self.stages[draw.stage].batch(draw, self.batch_size(draw.stage))
 
     def stage_name(self, stage: int) -> str:
-        return self.sources[stage].name
+        return self.stages[stage].name
 
     def loss(self, model: nn.Module, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
         videos = (
@@ -88,7 +95,17 @@ class Classification(Task):
         return torch.optim.Adam(trainable, self.setup.choices.rate, self.betas, fused=fused or None)
 
     def validate(self, model: nn.Module) -> dict[str, float]:
-        dataset, rows, device = self.validation.dataset, self.validation.rows, self.setup.device
+        """The means over the datasets, and where there are several, each one's accuracy."""
+        scores = [self._score(model, split) for split in self.validation]
+        means = {name: fmean(score[name] for score in scores) for name in ("accuracy", "loss")}
+        if len(scores) > 1:
+            for split, score in zip(self.validation, scores, strict=True):
+                name = f"accuracy on {split.dataset.condition}"
+                means[f"{name} ({len(means) - 1})" if name in means else name] = score["accuracy"]
+        return means
+
+    def _score(self, model: nn.Module, split: Split) -> dict[str, float]:
+        dataset, rows, device = split.dataset, split.rows, self.setup.device
         size = videos_at_once(dataset.frames, device)
         score = Logits(model, device, size)
         pieces = map_ahead(dataset.read, (rows[i : i + size] for i in range(0, len(rows), size)), workers=2)

@@ -1,13 +1,15 @@
 """Training a network on PathTracker videos: from a name and options to a task for the loop."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 import torch
 from torch import nn
 
-from baselines.classification.data import Split, fresh_split, open_splits, refuse_test_videos
+from baselines.classification.data import fresh_split, refuse_test_videos
 from baselines.classification.fast_recipe import FastRecipe
+from baselines.classification.mixtures import TrainingData, open_data
 from baselines.classification.networks import build_network
 from baselines.classification.options import Options, is_user_model
 from baselines.classification.paper_recipe import PaperRecipe
@@ -15,10 +17,10 @@ from baselines.classification.signature import network_changes, signature_of
 from baselines.classification.speed import speed_up
 from baselines.classification.task import Choices, Classification, Setup
 from baselines.classification.user_models import takes_any_length
-from baselines.models import MODELS
+from baselines.models.registry import sized_name
 from baselines.runs.folder import RESUME, Run
 from baselines.runs.opening import refuse_resuming, run_to_resume
-from baselines.runs.seen import record_data
+from baselines.runs.seen import joint_fingerprint, record_data
 from baselines.training.devices import choose_device
 from baselines.training.loop import fit
 from baselines.training.seeding import seeded
@@ -35,22 +37,26 @@ def choose(options: Options, training_videos: int, device: torch.device) -> Choi
 
 
 def build_task(
-    options: Options, model: nn.Module, training: Split, validation: Split, device: torch.device
+    options: Options, model: nn.Module, data: TrainingData, device: torch.device
 ) -> Classification:
     """The recipe that `options` names."""
-    setup = Setup(options, choose(options, len(training), device), training, validation, device)
-    if options.recipe == "paper":
+    setup = Setup(options, choose(options, data.training_videos, device), data, device)
+    if options.recipe == "paper" and len(data.lengths) == 1:
         return PaperRecipe(setup)
-    return FastRecipe(
-        setup, options.model in MODELS or takes_any_length(model, training.dataset.frames, device)
-    )
+    any_length = not is_user_model(options.model) or takes_any_length(model, data.frames, device)
+    if not any_length and len(data.lengths) > 1:
+        lengths = " and ".join(map(str, data.lengths))
+        raise UserError(f"{options.model} takes videos of one length only, and these have {lengths} frames.")
+    return PaperRecipe(setup) if options.recipe == "paper" else FastRecipe(setup, any_length)
 
 
 def train(
     model: str,
-    data: PathLike,
+    data: PathLike | Sequence[PathLike],
     out: PathLike | None = None,
     *,
+    channels: int | None = None,
+    kernel: int | None = None,
     recipe: str | None = None,
     steps: int | None = None,
     minutes: float | None = None,
@@ -69,16 +75,19 @@ def train(
 
     The arguments are the options of `pathtracker train`. `listener` hears each line of the metrics.
     """
-    options = Options(model, recipe, steps, minutes, lr, batch_size, seed)
+    options = Options(sized_name(model, channels, kernel), recipe, steps, minutes, lr, batch_size, seed)
+    model = options.model
     device = choose_device(device)
-    training, validation = open_splits(data)
-    with training.dataset, validation.dataset, seeded(options.seed):
-        datasets = {"training": training.dataset, "validation": validation.dataset}
-        frames = training.dataset.frames
-        folder = Path("runs", options.run_name(training.dataset.condition)) if out is None else Path(out)
+    with open_data(data) as opened, seeded(options.seed):
+        datasets = {
+            "training": [part.training.dataset for part in opened.parts],
+            "validation": [part.validation.dataset for part in opened.parts],
+        }
+        frames = opened.frames
+        folder = Path("runs", options.run_name(opened.name)) if out is None else Path(out)
         earlier = run_to_resume(folder, Classification.kind, overwrite)
         if earlier is None:  # A run that has begun on these videos may finish.
-            for dataset in datasets.values():
+            for dataset in (*datasets["training"], *datasets["validation"]):
                 refuse_test_videos(dataset)
         about_network = {}
         if is_user_model(model):
@@ -91,11 +100,11 @@ def train(
         if not parameters:
             raise UserError(f"{model} has no parameters to train. `pathtracker evaluate` can score it as is.")
 
-        task = build_task(options, network, training, validation, device)
+        task = build_task(options, network, opened, device)
         budget = task.setup.choices.budget
         if micro_batch is not None:
             task.micro_batch = whole_number("micro batch", micro_batch, 1, 16384)
-        speed = speed_up(network, task, budget, compile, float32, built_in=model in MODELS)
+        speed = speed_up(network, task, budget, compile, float32, built_in=not is_user_model(model))
         settings = {
             "model": model,
             "parameters": parameters,
@@ -103,18 +112,16 @@ def train(
             "recipe": options.recipe,
             "lr": task.setup.choices.rate,
             "batch_size": task.setup.choices.batch_size,
-            "data": {use: dataset.fingerprint for use, dataset in datasets.items()},
-            "stages": [source.name for source in task.sources],
+            "data": {use: joint_fingerprint(files) for use, files in datasets.items()},
+            "stages": [stage.name for stage in task.stages],
         }
 
         def describe(run: Run) -> None:
-            streams = [source.settings for source in task.fresh_sources()]
-            record_data(
-                run, datasets, [{"generator": s.stored(), "split": fresh_split(seed)} for s in streams]
-            )
-            run.update(
-                options=asdict(options), validation_videos=len(task.validation), **speed, **about_network
-            )
+            streams = dict.fromkeys(source.settings for source in task.fresh_sources())
+            fresh = [{"generator": stream.stored(), "split": fresh_split(seed)} for stream in streams]
+            record_data(run, opened.name, datasets, fresh)
+            validation_videos = sum(map(len, task.validation))
+            run.update(options=asdict(options), validation_videos=validation_videos, **speed, **about_network)
 
         with torch.backends.cudnn.flags(enabled=True, benchmark=True):
             return fit(

@@ -1,6 +1,8 @@
 """A convolutional GRU between the InT's input layer and its read-out."""
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from baselines.models.cell import State, Weights
@@ -17,6 +19,7 @@ class ConvGRU(RecurrentNetwork):
         for gate in "ruc":  # Each kernel is [W, U], acting on [z, h].
             self.kernels[gate] = nn.init.orthogonal_(torch.empty(channels, 2 * channels, kernel, kernel))
             self.biases[gate] = torch.zeros(channels)
+        self.fuses = kernel == 3 and channels % 16 == 0
 
     def weights(self, basis: Tensor, layout: Layout) -> Weights:
         w = {}
@@ -35,3 +38,12 @@ class ConvGRU(RecurrentNetwork):
         r, u = torch.sigmoid(drive("r", h)), torch.sigmoid(drive("u", h))
         candidate = torch.tanh(drive("c", (r * h).type_as(h)))
         return ((h + u * (candidate - h)).type_as(h),)
+
+    def fused_state(self, numbers: NDArray[np.uint8], z: Tensor) -> State:
+        from baselines.models.fused.convgru import LOOP, gate_weights
+
+        kernels, biases = self.kernels, self.biases
+        gates = gate_weights(
+            torch.cat([kernels["r"], kernels["u"]]), torch.cat([biases["r"], biases["u"]]), z
+        )
+        return LOOP.last_state(numbers, [*gates, *gate_weights(kernels["c"], biases["c"], z)])

@@ -4,7 +4,9 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from baselines.models.cell import Cell, State, Weights
@@ -13,6 +15,7 @@ from baselines.models.compiling import CELL_OPTIONS, compiler_failure, compiling
 from baselines.models.cuda_graph import Graphed
 from baselines.models.readouts import GoalReadout, PaperReadout
 from baselines.models.recurrent_ops import Layout
+from pathtracker.stimuli.settings import SIZE
 from pathtracker.support.memory import keep_freed_memory
 
 Step = Callable[[Weights, Tensor, State], State]
@@ -36,6 +39,10 @@ class RecurrentNetwork(Cell):
     take the general path.
     """
 
+    fuses = False
+    """Whether this cell has a loop in `baselines.models.fused`, which a CPU then uses. Set it to False to
+    go through `step`, as for a second derivative."""
+
     def __init__(self, channels: int, maps: int, readout: str) -> None:
         super().__init__(channels, maps)
         if readout not in ("goal", "paper"):
@@ -56,7 +63,26 @@ class RecurrentNetwork(Cell):
         self._acceleration = _Acceleration(step, dtype)
         keep_freed_memory(however_large=False)
 
+    def fused_state(self, numbers: NDArray[np.uint8], z: Tensor) -> State:
+        """The last state by the fused loop, from each pixel's number and the input z of each number."""
+        raise NotImplementedError
+
+    def _fused(self, videos: Tensor) -> State | None:
+        """None for videos that the fused loop cannot take."""
+        plain = videos.is_cpu and videos.dtype == self.P.weight.dtype == torch.float32
+        traced = videos.requires_grad or torch.compiler.is_compiling() or torch.is_autocast_enabled("cpu")
+        if not self.fuses or not plain or traced or videos.shape[-2:] != (SIZE, SIZE) or videos.shape[1] != 3:
+            return None
+        from baselines.models.fused.videos import numbered
+
+        if (found := numbered(videos)) is None:
+            return None
+        numbers, colours = found
+        return self.fused_state(numbers, self.activation(self.P(colours)))
+
     def forward(self, videos: Tensor) -> Tensor:
+        if state := self._fused(videos):
+            return self.readout(state, videos)
         if not videos.is_cpu or torch.is_grad_enabled() or not self.videos_are_independent:
             return self.readout(self.final_state(videos), videos)
         size = max(1, _CACHED_VALUES * torch.get_num_threads() // (self.channels * videos[0, 0, 0].numel()))

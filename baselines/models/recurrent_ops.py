@@ -12,10 +12,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-NORM_EPS = 1e-3
+from baselines.models.polynomials import LOG1P
 
-# log(1 + u) on [0, 1], highest power first, without the constant term; the error is under 1e-6.
-_LOG1P = (0.010485533, -0.054174052, 0.133349796, -0.225006098, 0.327936926, -0.499423261, 0.999978515)
+NORM_EPS = 1e-3
 
 
 class _PolynomialSoftplus(torch.autograd.Function):
@@ -25,8 +24,8 @@ class _PolynomialSoftplus(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor) -> Tensor:
         ctx.save_for_backward(x)
         u = torch.exp(-x.abs())
-        log1p = u * _LOG1P[0]
-        for coefficient in _LOG1P[1:]:
+        log1p = u * LOG1P[0]
+        for coefficient in LOG1P[1:]:
             log1p = (log1p + coefficient) * u
         return x.relu() + log1p
 

@@ -6,18 +6,25 @@ weights takes videos of every length.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
 
 if TYPE_CHECKING:
     from torch import nn
 
-Builder = Callable[[int, bool], "nn.Module"]
+Builder = Callable[..., "nn.Module"]
+
+_SIZED = re.compile(
+    r"(?P<base>.+?)(?:-(?P<channels>[0-9]+)ch)?(?:-(?P<kernel>[0-9]+)x(?P=kernel))?", re.DOTALL
+)
 
 
 @dataclass(frozen=True)
@@ -27,7 +34,8 @@ class ModelSpec:
     description: str
     build: Builder
     """Called with the number of frames, and whether to download the weights that it starts from."""
-    recurrent: bool = False
+    size: tuple[int, int] | None = None
+    """The channels and kernel width of a recurrent network, which a name can change: `int-24ch-5x5`."""
     learning_rate: float = 3e-4
     """Adam's rate under the paper's recipe: one of the five that the paper searches."""
     fast_rate: float | None = None
@@ -35,25 +43,35 @@ class ModelSpec:
     pretraining: str | None = None
     """The data behind the weights that it starts from."""
 
+    @property
+    def recurrent(self) -> bool:
+        return self.size is not None
+
 
 def _builder(target: str, *passed: str, **options: object) -> Builder:
     """Defer the import of "module:callable". It gets `options`, and frames or pretrained if `passed`."""
 
-    def build(frames: int, pretrained: bool) -> nn.Module:
+    def build(frames: int, pretrained: bool, **changes: object) -> nn.Module:
         module, name = target.split(":")
         known = {"frames": frames, "pretrained": pretrained}
         factory = getattr(import_module(f"{__package__}.{module}"), name)
-        return factory(**{key: known[key] for key in passed}, **options)
+        return factory(**{key: known[key] for key in passed}, **options | changes)
 
     return build
 
 
-def _int(description: str, fast_rate: float = 3e-3, **options: object) -> ModelSpec:
-    return ModelSpec(description, _builder("int_circuit:InT", **options), recurrent=True, fast_rate=fast_rate)
+def _int(
+    description: str, fast_rate: float = 3e-3, channels: int = 32, kernel: int = 7, **options: object
+) -> ModelSpec:
+    build = _builder("int_circuit:InT", channels=channels, kernel=kernel, **options)
+    return ModelSpec(description, build, (channels, kernel), fast_rate=fast_rate)
 
 
-def _convgru(description: str, **options: object) -> ModelSpec:
-    return ModelSpec(description, _builder("convgru:ConvGRU", **options), recurrent=True, fast_rate=1.5e-3)
+def _convgru(
+    description: str, fast_rate: float = 1.5e-3, channels: int = 64, kernel: int = 7, **options: object
+) -> ModelSpec:
+    build = _builder("convgru:ConvGRU", channels=channels, kernel=kernel, **options)
+    return ModelSpec(description, build, (channels, kernel), fast_rate=fast_rate)
 
 
 def _video_resnets(name: str, title: str, description: str) -> dict[str, ModelSpec]:
@@ -100,6 +118,9 @@ MODELS: dict[str, ModelSpec] = {
     "int-no-kappa": _int("InT without multiplicative excitation (kappa = 0)", lesion="kappa"),
     "int-no-gamma": _int("InT without additive excitation (gamma = 0)", lesion="gamma"),
     "convgru": _convgru("Convolutional GRU (64 channels, 7x7)"),
+    "convgru-small": _convgru(
+        "Convolutional GRU with 32 channels and 3x3 kernels; learns on a CPU", 5e-3, channels=32, kernel=3
+    ),
     "convgru-paper-readout": _convgru("Convolutional GRU with the paper's read-out", readout="paper"),
     **_video_resnets("r3d", "R3D", "18-layer ResNet of 3D convolutions"),
     "r3d-no-stride": ModelSpec(
@@ -114,13 +135,55 @@ MODELS: dict[str, ModelSpec] = {
 }
 
 
-def model_spec(name: str) -> ModelSpec:
-    """The registry's entry, or a message that offers the nearest names."""
-    if name not in MODELS:
+def _parse(
+    name: str, channels: int | None = None, kernel: int | None = None
+) -> tuple[str, tuple[int, int] | None]:
+    """The name in the registry, and the size that the arguments or else the name's ending ask for."""
+    parts = _SIZED.fullmatch(name)
+    base = parts["base"] if parts and name not in MODELS else name
+    if base not in MODELS:
         near = get_close_matches(name.lower(), MODELS)
         hint = f" Did you mean {' or '.join(near)}?" if near else ""
         raise UserError(f"There is no network called {name!r}.{hint} `pathtracker models` lists them all.")
-    return MODELS[name]
+    if not parts or (name, channels, kernel) == (base, None, None):
+        return base, MODELS[base].size
+    if not (own := MODELS[base].size):
+        raise UserError(f"Only the recurrent networks take channels and a kernel, and {base} is not one.")
+    channels = int(parts["channels"] or own[0]) if channels is None else channels
+    kernel = int(parts["kernel"] or own[1]) if kernel is None else kernel
+    size = whole_number("channels", channels, 2, 512), whole_number("kernel", kernel, 1, 15)
+    if size[1] % 2 == 0:
+        raise UserError(f"kernel must be odd, so that it has a centre, not {kernel}.")
+    return base, size
+
+
+def sized_name(name: str, channels: int | None = None, kernel: int | None = None) -> str:
+    """The one name of a network at this size, such as `int-small-24ch-5x5`. Its own size adds nothing."""
+    if (
+        channels is None
+        and kernel is None
+        and not ((parts := _SIZED.fullmatch(name)) and parts["base"] in MODELS)
+    ):
+        return name
+    if ":" in name:
+        raise UserError(f"{name} takes no channels or kernel. Write a factory for each size.")
+    base, size = _parse(name, channels, kernel)
+    own = MODELS[base].size
+    if size is None or own is None:
+        return base
+    return base + f"-{size[0]}ch" * (size[0] != own[0]) + f"-{size[1]}x{size[1]}" * (size[1] != own[1])
+
+
+def model_spec(name: str) -> ModelSpec:
+    """The registry's entry, at the size that the name gives, or a message that offers the nearest names."""
+    base, size = _parse(name)
+    spec = MODELS[base]
+    if size is None or spec.size is None or size == spec.size:
+        return spec
+    (channels, kernel), (own_channels, own_kernel) = size, spec.size
+    rate = (spec.fast_rate or spec.learning_rate) * (own_channels / channels) ** 0.5 * own_kernel / kernel
+    build = partial(spec.build, channels=channels, kernel=kernel)
+    return replace(spec, build=build, size=size, fast_rate=float(f"{rate:.2g}"))
 
 
 def build_model(name: str, frames: int, pretrained: bool = True) -> nn.Module:

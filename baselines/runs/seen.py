@@ -64,16 +64,37 @@ def read_ids(run: Run) -> dict[str, NDArray[np.uint64]]:
     return ids
 
 
-def record_data(run: Run, datasets: dict[str, Dataset], fresh: list[dict[str, Any]]) -> None:
-    """Note the file behind each of `USES`, the ids of its videos, and the streams of fresh videos."""
-    write_ids(run.folder, {use: _numbers(dataset.ids) for use, dataset in datasets.items()})
-    run.update(data={use: describe(dataset) for use, dataset in datasets.items()}, fresh=fresh)
+def joint_fingerprint(datasets: list[Dataset]) -> str:
+    """One dataset's own, or a hash of those of several, in their order."""
+    joined = "".join(dataset.fingerprint for dataset in datasets)
+    return joined if len(datasets) == 1 else xxhash.xxh3_64_hexdigest(joined.encode())
+
+
+def _describe_all(name: str, datasets: list[Dataset]) -> dict[str, Any]:
+    """A mixture reads like one imported dataset, with its datasets as `parts`."""
+    if len(datasets) == 1:
+        return describe(datasets[0])
+    # A suite's files are temporary, and an export must hold no path.
+    parts = [{key: value for key, value in describe(each).items() if key != "path"} for each in datasets]
+    whole = {"fingerprint": joint_fingerprint(datasets), "videos": sum(map(len, datasets)), "condition": name}
+    return whole | {"split": None, "generator": None, "parts": parts}
+
+
+def record_data(run: Run, name: str, datasets: dict[str, list[Dataset]], fresh: list[dict[str, Any]]) -> None:
+    """Note the files behind each of `USES`, the ids of their videos, and the streams of fresh videos."""
+    ids = {use: np.concatenate([_numbers(each.ids) for each in files]) for use, files in datasets.items()}
+    write_ids(run.folder, ids)
+    run.update(data={use: _describe_all(name, files) for use, files in datasets.items()}, fresh=fresh)
 
 
 def refuse_seen(run: Run, dataset: Dataset) -> None:
     """Stop if `dataset` holds any video from the run's training or validation data."""
     here, numbers, ids = describe(dataset), _numbers(dataset.ids), read_ids(run)
-    sources = [(use, source, ids.get(use)) for use, source in run.record.get("data", {}).items()]
+    sources = [
+        (use, source, ids.get(use))
+        for use, whole in run.record.get("data", {}).items()
+        for source in whole.get("parts", [whole])
+    ]
     for stream in run.record.get("fresh", []):
         drawn = run.record.get("step", 0) * run.settings["batch_size"]
         sources.append(("training", stream | {"videos": min(drawn, FRESH_VIDEOS_DRAWN_AGAIN)}, None))

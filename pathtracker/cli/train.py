@@ -17,11 +17,15 @@ Seed = Annotated[int, typer.Option(help="Seeds the first weights and the order o
 Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:N or mps. By default the best one here.")]
 TensorBoard = Annotated[bool, typer.Option("--tensorboard", help="Also log for TensorBoard.")]
 
+_ON_ONE_DATASET = "accuracy on "
+
 
 def _line(event: dict[str, Any]) -> str | None:
     common = ("event", "step", "seconds", "progress", "examples", "stage")
     if event["event"] == "validation":
-        scores = (f"{name} {value:.3f}" for name, value in event.items() if name not in common)
+        # A mixture's accuracy on each dataset is left for the end.
+        names = [name for name in event if name not in common and not name.startswith(_ON_ONE_DATASET)]
+        scores = (f"{name} {event[name]:.3f}" for name in names)
         what = f"validation {', '.join(scores)}"
     elif event["event"] == "stage":
         what = f"now on {event['stage']}"
@@ -58,7 +62,15 @@ def watched(description: str) -> Iterator[Callable[[dict[str, Any]], None]]:
 
 def command(
     model: Annotated[str, typer.Argument(help="A name from `pathtracker models`, or mymodule:factory.")],
-    data: Annotated[Path, typer.Option(help="A folder with train.h5 and val.h5, or one training file.")],
+    data: Annotated[
+        list[Path],
+        typer.Option(
+            help="A folder with train.h5 and val.h5, one training file, or a suite such as tracking-1. "
+            "Repeat it for a mixture."
+        ),
+    ],
+    channels: Annotated[int | None, typer.Option(help="Of a recurrent network's maps.")] = None,
+    kernel: Annotated[int | None, typer.Option(help="The width of a recurrent network's kernels.")] = None,
     recipe: Annotated[
         str | None, typer.Option(help="fast (the default for built-in recurrent networks) or paper.")
     ] = None,
@@ -81,8 +93,11 @@ def command(
 ) -> None:
     """Train a network. Ctrl-C saves, and the same command resumes."""
     from baselines.classification.options import Options, is_user_model
+    from baselines.models.registry import sized_name
 
+    model = sized_name(model, channels, kernel)
     Options(model, recipe, steps, minutes, lr, batch_size, seed)  # A typing mistake need not wait for torch.
+    from baselines.classification.mixtures import suite_named
     from baselines.classification.training import train
     from baselines.training.devices import is_leader
 
@@ -109,12 +124,18 @@ def command(
         return
     record, best = run.record, run.require_best()
     print_table(("trained on", "videos"), ((name, f"{count:,}") for name, count in record["seen"].items()))
+    if each := [name for name in best if name.startswith(_ON_ONE_DATASET)]:
+        rows = ((name.removeprefix(_ON_ONE_DATASET), f"{best[name]:.1%}") for name in each)
+        print_table(("validated on", "accuracy"), rows)
     print(
         f"The run in {run.folder} is finished: {run.settings['recipe']} recipe, {record['step']:,} steps in "
         f"{record['seconds'] / 60:.1f} minutes ({record['hardware']}).\n"
         f"Its best weights, from step {best['step']:,}, score {best['accuracy']:.1%} on "
         f"{record['validation_videos']:,} validation videos. Learning curve: {run.folder / 'curve.png'}"
     )
-    test = data if (data / "test.h5").is_file() else "TEST.h5"
-    named = (model, test, "--weights", run.folder) if is_user_model(model) else (run.folder, test)
-    suggest("evaluate", *named, "--out", f"{run.name}.csv")
+    named = (model, "--weights", run.folder) if is_user_model(model) else (run.folder,)
+    if suite := suite_named(data[0]):
+        suggest("benchmark", *named, "--suite", suite.name, "--out", f"{run.name}-benchmark")
+    else:
+        tests = [folder for folder in data if (folder / "test.h5").is_file()] or ["TEST.h5"]
+        suggest("evaluate", named[0], *tests, *named[1:], "--out", f"{run.name}.csv")
