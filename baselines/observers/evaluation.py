@@ -8,11 +8,17 @@ import pandas as pd
 
 from baselines.observers.answering import answer_dataset
 from baselines.observers.registry import find_observer
+from pathtracker.exchange.folders import resolve_sets
 from pathtracker.formats.conditions import distinct_datasets
-from pathtracker.formats.dataset import Dataset, resolve
+from pathtracker.formats.dataset import Dataset
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 from pathtracker.support.progress import Advance, no_progress, part_of
+
+
+def _say_now(line: str) -> None:
+    """A log file should show it before the work, too."""
+    print(line, flush=True)
 
 
 def evaluate(
@@ -23,7 +29,7 @@ def evaluate(
     weights: PathLike | None = None,
     device: str | None = None,
     advance: Advance = no_progress,
-    say: Callable[[str], None] = print,
+    say: Callable[[str], None] = _say_now,
 ) -> pd.DataFrame:
     """One row for each video. `model` is anything that `find_observer` takes; `say` is told its cost."""
     sources = [data] if isinstance(data, str | os.PathLike) else data
@@ -33,7 +39,7 @@ def evaluate(
         raise UserError("The observer's name is empty.")
     observer = find_observer(model, weights, device)
     with ExitStack() as stack:
-        datasets = [stack.enter_context(Dataset(path)) for source in sources for path in resolve(source)]
+        datasets = [stack.enter_context(Dataset(path)) for source in sources for path in resolve_sets(source)]
         datasets = distinct_datasets(datasets)
         for dataset in datasets:
             observer.check(dataset)

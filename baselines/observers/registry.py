@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from difflib import get_close_matches
+from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -21,6 +22,8 @@ from pathtracker.support.files import PathLike
 
 UNTRAINED: Mapping[str, Observer] = {**TRACKERS, **SHORTCUTS}
 """The observers that need no run, by name."""
+
+VLM_PREFIX = "vlm:"
 
 OF_RUNS = {
     "classification": "baselines.classification.observer:RunNetwork",
@@ -50,6 +53,12 @@ def find_observer(model: object, weights: PathLike | None = None, device: str | 
         return resolve_name(OF_RUNS[run.kind])(run, device)
     if name in UNTRAINED:
         return UNTRAINED[name]
+    # A user's own vlm.py comes first.
+    if name.startswith(VLM_PREFIX) and not (find_spec("vlm") or Path("vlm.py").exists()):
+        raise UserError(
+            f"{name} needs its endpoint, such as --endpoint http://localhost:8000/v1. In Python, pass "
+            "baselines.observers.VideoLanguageModel(model, endpoint)."
+        )
     if is_user_model(name) and not Path(name).exists():
         return from_factory(name, device)
     if Path(name).is_file() and Path(name).suffix.lower() in SUFFIXES:

@@ -31,6 +31,7 @@ COMMANDS = {
     "models": "models",
     "train": "train",
     "evaluate": "evaluate",
+    "share": "share",
     "sweep": "sweep",
     "experiment": "experiment",
     "analyze": "analyze",

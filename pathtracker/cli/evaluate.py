@@ -7,12 +7,13 @@ import typer
 
 from pathtracker.cli.common import Overwrite, print_table, progress, suggest
 from pathtracker.cli.observers import KINDS, Device, Endpoint, Vlm, Weights, find_observers
+from pathtracker.support.errors import UserError
 from pathtracker.support.wording import counted
 
 
 def command(
     model: Annotated[str, typer.Argument(help=KINDS)],
-    data: Annotated[list[Path], typer.Argument(help="Dataset files, folders from `generate`, or studies.")],
+    data: Annotated[list[Path], typer.Argument(help="Dataset files, folders of them, or studies.")],
     out: Annotated[Path | None, typer.Option(help="The trial table. By default OBSERVER.csv.")] = None,
     name: Annotated[str | None, typer.Option(help="The observer. By default the run's name.")] = None,
     weights: Weights = None,
@@ -23,13 +24,19 @@ def command(
 ) -> None:
     """Score a model on every video, and write its answers as a trial table."""
     from baselines.classification.options import file_name
+    from baselines.observers.answers_table import AnswersTable
     from baselines.observers.evaluation import evaluate
     from baselines.observers.trained import TrainedObserver
     from pathtracker.formats.trials import reserved_trials, save_trials
     from pathtracker.support.intervals import wilson
 
     (observer,) = find_observers([model], weights, device, endpoint, vlm)
-    out = out or Path(f"{file_name(name or observer.name)}.csv")
+    if out is None:
+        out = Path(f"{file_name(name or observer.name)}.csv")
+        if isinstance(observer, AnswersTable):  # Which has that very name.
+            out = out.with_stem(f"{out.stem}-trials")
+    if isinstance(observer, AnswersTable) and out.exists() and out.samefile(observer.path):
+        raise UserError(f"{out} holds the answers, and is never replaced. Choose another --out.")
     with reserved_trials(out, overwrite), progress(f"Evaluating {observer.name}") as advance:
         table = evaluate(observer, data, name=name, advance=advance)
         save_trials(table, out)

@@ -10,17 +10,17 @@ from pathtracker.support.wording import counted
 
 
 def command(
-    data: Annotated[Path, typer.Argument(help="A .h5 file, a folder from `generate`, or a study.")],
-    format: Annotated[str, typer.Option(help="npy, tfrecord, gif or mp4.")],
+    data: Annotated[Path, typer.Argument(help="A .h5 file, a folder of them, or a study.")],
+    format: Annotated[str, typer.Option(help="mp4, frames, gif, npy or tfrecord.")],
     out: Annotated[Path, typer.Option(help="The folder to write.")],
     split: Annotated[str, typer.Option(help="Of a folder: train, val, test or all.")] = "test",
     count: Annotated[int | None, typer.Option(help="Only this many videos of each file.")] = None,
-    scale: Annotated[int, typer.Option(help="Enlargement in a GIF or MP4.")] = 8,
+    scale: Annotated[int, typer.Option(help="Enlargement of movies and frames.")] = 8,
     fps: Annotated[float, typer.Option(help="Frames per second in a GIF or MP4.")] = 15,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write videos in the authors' layouts, or as one GIF or MP4 each."""
-    from pathtracker.exchange import export_videos
+    """Write videos as movies or frames for other programs, or in the authors' layouts."""
+    from pathtracker.exchange.exporter import NAMED_BY_ID, export_videos
 
     with progress("Exporting") as advance:
         videos = export_videos(
@@ -35,8 +35,15 @@ def command(
             advance=advance,
         )
     print(f"Wrote {counted(videos, 'video')} to {out} as {format.lower()}.")
-    if format.lower() in ("gif", "mp4"):
-        print("Next: look up each file's label and id in the index.csv beside it.")
+    if format.lower() in NAMED_BY_ID:
+        print(
+            "Beside them are markers.csv and prompt.txt, and the labels in index.csv: keep that from a model."
+        )
+        print("Collect its answers in answers.csv, with the columns stimulus and answer.")
+        if data.name == "videos" and data.is_dir():
+            suggest("benchmark", "answers.csv", "--out", data.parent)
+        else:
+            suggest("evaluate", "answers.csv", data)
     elif split == "test" and (data / "train.h5").is_file():
         print("That is the test split. The authors' training script also reads the training split.")
         place = out if format.lower() == "tfrecord" else f"{out.resolve()}-train"

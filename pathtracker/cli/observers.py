@@ -37,8 +37,31 @@ def find_observers(
     vlm: Sequence[str] | None = None,
 ) -> list["Observer"]:
     """The observer for each name. `weights` goes with a single one."""
-    from baselines.observers.registry import find_observer
+    from baselines.observers.registry import VLM_PREFIX, find_observer
 
     if weights is not None and len(names) != 1:
         raise UserError("--weights goes with one network. Name the other observers in another command.")
-    return [find_observer(name, weights, device) for name in names]
+    if (endpoint is not None or vlm) and not any(name.startswith(VLM_PREFIX) for name in names):
+        raise UserError("--endpoint and --vlm go with a video-language model, named as vlm:MODEL.")
+    observers: list[Observer] = []
+    for name in names:
+        if name.startswith(VLM_PREFIX) and endpoint is not None and weights is None:
+            from baselines.observers.vlm.observer import VideoLanguageModel
+
+            observers.append(VideoLanguageModel(name.removeprefix(VLM_PREFIX), endpoint, **_settings(vlm)))
+        else:
+            observers.append(find_observer(name, weights, device))
+    return observers
+
+
+def _settings(pairs: Sequence[str] | None) -> dict[str, str]:
+    settings = {}
+    for pair in pairs or ():
+        name, equals, value = pair.partition("=")
+        name = name.strip().lower().replace("-", "_")
+        if not equals:
+            raise UserError("--vlm takes NAME=VALUE, such as --vlm frames=16.")
+        if name in (*settings, "model", "endpoint"):
+            raise UserError(f"--vlm {name} is already given.")
+        settings[name] = value.strip()
+    return settings

@@ -3,27 +3,31 @@
 import math
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+from pathtracker.exchange.folders import resolve_sets
 from pathtracker.exchange.npy import npy_name, write_npy
+from pathtracker.exchange.png import enlarged_pngs
 from pathtracker.exchange.tfrecord import write_shard
 from pathtracker.formats.conditions import separate_conditions
-from pathtracker.formats.dataset import SPLITS, Dataset, open_dataset, resolve
+from pathtracker.formats.dataset import SPLITS, Dataset, open_dataset
 from pathtracker.preview import movie
 from pathtracker.stimuli.settings import SIZE
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
-from pathtracker.support.files import PathLike, refuse_other_kind, refuse_overwrite
+from pathtracker.support.files import PathLike, refuse_overwrite
 from pathtracker.support.progress import Advance, no_progress, part_of
 from pathtracker.support.staging import staged
 from pathtracker.support.threads import map_ahead, usable_cores
 
 SHARD_VIDEOS = 500
-INDEX = "index.csv"
+NAMED_BY_ID = {"gif": ".gif", "mp4": ".mp4", "frames": ""}
+"""The formats that people and models are shown, and what follows the id in their names."""
 _MAX_WORKERS = 4
 
 
@@ -42,13 +46,20 @@ class _Job:
     def prefix(self) -> str:
         return self.dataset.split if self.dataset.split in SPLITS else "test"
 
-    def videos(self, rows: range, named_by_id: bool = False) -> Iterator[tuple[int, np.ndarray]]:
+    def videos(self, rows: Iterable[int]) -> Iterator[tuple[int, np.ndarray]]:
         for row in rows:
-            videos = self.dataset.read([row])
-            if named_by_id:
-                self.dataset.refuse_edited(videos, row)
-            yield row, videos[0]
+            yield row, self.dataset.read([row])[0]
             self.advance(1 / self.count)
+
+    @cached_property
+    def rows_by_id(self) -> np.ndarray:
+        """The order of writing, which the files' dates show. A dataset's own may tell labels and pairs."""
+        return np.argsort(self.dataset.ids[: self.count])
+
+    def videos_by_id(self, places: range) -> Iterator[tuple[str, np.ndarray]]:
+        for row, video in self.videos(self.rows_by_id[places]):
+            self.dataset.refuse_edited(video[None], row)
+            yield self.dataset.ids[row], video
 
     def in_parts(self, write: Callable[[int, int, range], None], size: int) -> None:
         """Call `write(number, total, rows)`, on several threads, for even parts of at most `size` videos."""
@@ -78,42 +89,30 @@ def _write_tfrecord(job: _Job, stage: Path) -> None:
 
 
 def _write_gif(job: _Job, stage: Path) -> None:
-    def write(number: int, total: int, rows: range) -> None:
-        for row, video in job.videos(rows, named_by_id=True):
+    def write(number: int, total: int, places: range) -> None:
+        for video_id, video in job.videos_by_id(places):
             indices, palette = movie.index_colours(video)
             frames = (movie.enlarge(frame, job.scale) for frame in indices)
-            movie.write_gif(stage / f"{row}.gif", frames, palette, [1 / job.fps] * len(video))
+            movie.write_gif(stage / f"{video_id}.gif", frames, palette, [1 / job.fps] * len(video))
 
     job.in_parts(write, 8)
-    _name_by_id(job, stage, "gif")
 
 
 def _write_mp4(job: _Job, stage: Path) -> None:
-    videos = (video for _, video in job.videos(range(job.count), named_by_id=True))
+    videos = (video for _, video in job.videos_by_id(range(job.count)))
     movie.write_mp4s(stage, videos, (job.count, job.dataset.frames, SIZE, SIZE), job.scale, job.fps)
-    _name_by_id(job, stage, "mp4")
+    for place, row in enumerate(job.rows_by_id):
+        (stage / f"{place}.mp4").replace(stage / f"{job.dataset.ids[row]}.mp4")
 
 
-def _name_by_id(job: _Job, stage: Path, suffix: str) -> None:
-    """People may see these files' names, so the labels go into a table beside them."""
-    import pandas as pd
+def _write_frames(job: _Job, stage: Path) -> None:
+    def write(number: int, total: int, places: range) -> None:
+        for video_id, video in job.videos_by_id(places):
+            (stage / video_id).mkdir(exist_ok=True)
+            for frame, png in enumerate(enlarged_pngs(video, job.scale)):
+                (stage / video_id / f"{frame:05}.png").write_bytes(png)
 
-    from pathtracker.formats.tables import has_columns, read_csv, write_csv
-
-    ids = job.dataset.ids[: job.count]
-    names = [f"{video_id}.{suffix}" for video_id in ids]
-    for row, name in enumerate(names):
-        (stage / f"{row}.{suffix}").replace(stage / name)
-    labels = job.dataset.labels[: job.count]
-    table = pd.DataFrame(
-        {"file": names, "stimulus": ids, "label": labels, "condition": job.dataset.condition}
-    )
-    index, columns = job.folder / INDEX, list(table.columns)
-    refuse_other_kind(index, "the index of an export", lambda path: has_columns(path, columns))
-    if index.exists() and index.stat().st_size:  # The movies of the other format stay, and so do their rows.
-        earlier = read_csv(index, columns)
-        table = pd.concat([earlier[~earlier["file"].str.endswith(f".{suffix}")], table])
-    write_csv(table, stage / INDEX)
+    job.in_parts(write, 8)
 
 
 # Each format's writer, and the names that an earlier export in that format would have left.
@@ -122,6 +121,7 @@ FORMATS = {
     "tfrecord": (_write_tfrecord, r"{prefix}-\d+-of-\d+"),
     "gif": (_write_gif, r"v[0-9a-f]{{16}}\.gif"),
     "mp4": (_write_mp4, r"v[0-9a-f]{{16}}\.mp4"),
+    "frames": (_write_frames, r"v[0-9a-f]{{16}}"),
 }
 
 
@@ -137,7 +137,7 @@ def export_videos(
     overwrite: bool = False,
     advance: Advance = no_progress,
 ) -> int:
-    """Write the videos of `data` into the folder `out` as npy, tfrecord, gif or mp4, and count them.
+    """Write the videos of `data` into the folder `out` in one of the `FORMATS`, and count them.
 
     `split` is one split of a folder from `generate`, or "all"; `count` limits the videos of each file.
     """
@@ -179,6 +179,11 @@ def export_videos(
         for job in jobs:
             place = stage.path / job.folder.relative_to(out)
             place.mkdir(parents=True, exist_ok=True)
+            if format in NAMED_BY_ID:
+                # Here, as pandas takes longer to import than a small export to another format.
+                from pathtracker.exchange.companions import write_companions
+
+                write_companions(job.dataset, job.count, NAMED_BY_ID[format], scale, job.folder, place)
             write(job, place)
     return sum(counts)
 
@@ -197,11 +202,13 @@ def _datasets(data: Path, split: str) -> list[Dataset]:
     if split == "all":
         present = {path.stem for path in [*data.glob("*.h5")] or data.glob("*/*.h5")}
         splits = [name for name in SPLITS if name in present] or ["test"]
-    return [open_dataset(path) for name in splits for path in resolve(data, name)]
+    return [open_dataset(path) for name in splits for path in resolve_sets(data, name)]
 
 
 def _matching(folder: Path, pattern: str) -> list[Path]:
-    return sorted(path for path in folder.glob("*") if re.fullmatch(pattern, path.name))
+    """The files so named, and the frames in folders so named."""
+    found = sorted(path for path in folder.glob("*") if re.fullmatch(pattern, path.name))
+    return [file for path in found for file in (path.glob("[0-9]" * 5 + ".png") if path.is_dir() else [path])]
 
 
 def _require_room(folder: Path, needed: int) -> None:

@@ -308,14 +308,14 @@ def test_overwriting_replaces_the_earlier_export_only(cli, folder, tmp_path):
 @pytest.mark.parametrize("format", exporter.FORMATS)
 def test_an_interrupted_export_changes_nothing(folder, tmp_path, format):
     export_videos(folder, format, tmp_path, count=1, scale=2)
-    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    before = {path: path.is_dir() or path.read_bytes() for path in tmp_path.rglob("*")}
 
     def interrupt(share):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         export_videos(folder, format, tmp_path, overwrite=True, advance=interrupt)
-    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    assert {path: path.is_dir() or path.read_bytes() for path in tmp_path.rglob("*")} == before
 
 
 def test_a_study_exports_each_condition_apart(tmp_path):

@@ -1,0 +1,1 @@
+"""Video-language models behind an OpenAI-compatible endpoint."""
