@@ -87,7 +87,7 @@ def draw_panels(
         members, name = first + np.arange(layout.group_size), f"{distractors}d-{frames}f"
         videos = len(panels) * len(labels) + np.arange(len(labels))
         panels.append(
-            Panel(name, members, videos, labels * 1.0, *matrices, list(models), model_wrong, scores)
+            Panel(name, members, videos, labels * 1.0, *matrices, list(models), model_wrong, scores, videos)
         )
     return panels
 
@@ -115,12 +115,16 @@ def trial_table(
             "observer": pd.Categorical.from_codes(np.concatenate(observers), names),
             "stimulus": pd.Categorical.from_codes(stimulus, range(len(panels) * videos)),
             "condition": pd.Categorical.from_codes(condition, [panel.condition for panel in panels]),
+            "scene": stimulus,
+            "stratum": condition,
+            "staircase": np.nan,
             "label": layout.labels[stimulus % videos],
             "correct": 1 - np.concatenate(wrong),
             "design": pd.Categorical.from_codes(np.zeros_like(stimulus), [layout.preset.design]),
             "speed": 1.0,
             "frame_rate": np.nan,
             "encounters": np.nan,
+            "arranged_encounters": np.nan,
             **PLAIN,
             "frames": frames,
             "distractors": distractors,

@@ -6,35 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.stats.effects import (
-    ABOVE_CHANCE,
-    APPEARANCE,
-    CROSSINGS,
-    DISTRACTORS,
-    ENCOUNTERS,
-    LENGTH,
-    OCCLUDERS,
-    SPEED,
-    TARGETS,
-)
+from analysis.report.effect_words import EFFECT_WORDS
+from analysis.stats.effects import ABOVE_CHANCE
 from analysis.stats.results import Results
 from analysis.stats.versus import ABOVE, BELOW, INSIDE
 from analysis.trials.conditions import ALL
 from analysis.trials.observers import Group
+from analysis.trials.staircases import steered
 from analysis.wording import RELIABLE, p_value, with_interval
 from pathtracker.support.wording import counted, listed
 
-# For each test: what its estimate is a change per, and what accuracy did not change with.
-_EFFECTS = {
-    DISTRACTORS: ("per ten more distractors", "with the number of distractors"),
-    LENGTH: ("in the longer videos", "with the length of the videos"),
-    SPEED: ("in the faster videos", "with speed"),
-    CROSSINGS: ("per crossing", "with crossings"),
-    ENCOUNTERS: ("per encounter", "with encounters"),
-    TARGETS: ("with more targets", "with the number of targets"),
-    OCCLUDERS: ("with more occluders", "with the number of occluders"),
-    APPEARANCE: ("with the more telling colours", "with the dots' colours"),
-}
 MOST_LISTED = 3  # With more models than this, only the most and the least accurate are named.
 UNEVEN_LABELS = 0.6
 
@@ -57,6 +38,8 @@ def participant_accuracy(results: Results) -> Iterator[str]:
         text = f"{group.label} {verb} {_score(row)} correct in {counted(row.n, 'trial')}"
         if pd.notna(row.median_rt_ms):
             text += f", with a median response time of {row.median_rt_ms:,.0f} ms"
+        if steered(results.trials)[results.trials["kind"] == group.kind].any():
+            text += ". A staircase steered that accuracy, so it is no measure of skill"
         yield f"{text}."
 
 
@@ -140,7 +123,8 @@ def effects(results: Results, reference: Group) -> Iterator[str]:
     subject = f"The accuracy of {results.participants}"
     row: Any
     for test, rows in tests[tests["test"] != ABOVE_CHANCE].groupby("test", sort=False):
-        unit, cause = map(results.reword, _EFFECTS[str(test)])
+        words = EFFECT_WORDS[str(test)]
+        unit, cause = results.reword(words.change_per), results.reword(f"with {words.cause}")
         unreliable = rows["p_holm"] >= RELIABLE
         # Crossed factors give a test for every cell, and a sentence for each would bury the findings.
         in_one_sentence = unreliable.sum() > MOST_LISTED

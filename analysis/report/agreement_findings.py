@@ -20,6 +20,9 @@ Rows = dict[tuple[str, str], Any]  # The rows of condition `all`, by observer an
 
 
 def agreement_findings(results: Results, reference: Group) -> Iterator[str]:
+    if not results.panels:
+        yield f"Agreement is not measured, as a staircase chose every trial of {results.participants}."
+        return
     overall = results.agreement[results.agreement["condition"] == ALL]
     rows: Rows = {(str(row.observer), str(row.metric)): row for row in overall.itertuples()}
     own = rows[reference.name, KAPPA]

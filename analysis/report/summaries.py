@@ -5,17 +5,7 @@ from typing import Any
 import pandas as pd
 
 from analysis.report.agreement_findings import TIE
-from analysis.stats.effects import (
-    ABOVE_CHANCE,
-    APPEARANCE,
-    CROSSINGS,
-    DISTRACTORS,
-    ENCOUNTERS,
-    LENGTH,
-    OCCLUDERS,
-    SPEED,
-    TARGETS,
-)
+from analysis.report.effect_words import EFFECT_WORDS
 from analysis.stats.measure import KAPPA, METRICS, PEARSON, SPEARMAN, TITLES, WITHIN
 from analysis.stats.results import Results
 from analysis.trials.conditions import ALL
@@ -24,17 +14,6 @@ from analysis.wording import UNDEFINED, decimal, p_value, percent, with_interval
 from pathtracker.published import HUMAN
 
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
-_TESTS = {
-    ABOVE_CHANCE: "Above chance",
-    DISTRACTORS: "Per ten more distractors",
-    LENGTH: "Longer videos",
-    SPEED: "Faster videos",
-    CROSSINGS: "Per crossing",
-    ENCOUNTERS: "Per encounter",
-    TARGETS: "More targets",
-    OCCLUDERS: "More occluders",
-    APPEARANCE: "More telling colours",
-}
 
 
 def _records(table: pd.DataFrame) -> list[Any]:
@@ -162,7 +141,7 @@ def tests_summary(results: Results, models: bool) -> pd.DataFrame:
     rows = [
         {
             "Observer": nouns.get(row.observer, row.observer),
-            "Test": results.reword(_TESTS[row.test]),
+            "Test": results.reword(EFFECT_WORDS[row.test].title),
             "Where": row.scope,
             "Points of accuracy": _points(row),
             "Statistic": _statistic(row),

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from analysis.stats.regression import group_accuracy
+from analysis.stats.regression import group_accuracy, independent_answers
 from analysis.stats.versus import SHARED_COLUMNS, versus_table
 from analysis.trials.conditions import ALL, Condition
 from analysis.trials.matching import with_moved_models
 from analysis.trials.observers import Group, split_by_group
+from analysis.trials.scenes import has_scenes
+from analysis.trials.staircases import steered
 from pathtracker.support.intervals import wilson
 
 COLUMNS = (
@@ -77,7 +79,13 @@ def _each_observer(trials: pd.DataFrame, missing: pd.DataFrame, keys: list[str])
     grouped = counts.groupby(keys, observed=True)
     sums = grouped[["n", "correct", "hits", "positives", "alarms", "negatives"]].sum()
     n, correct, *detection = sums.to_numpy(dtype=float).T
-    low, high = wilson(correct, n)
+    effective = n
+    if has_scenes(trials):
+        answers, scene = trials["correct"].to_numpy(), trials["scene"].to_numpy()
+        row = grouped.ngroup().to_numpy()
+        parts = np.split(np.argsort(row, kind="stable"), np.cumsum(n[:-1], dtype=int))
+        effective = np.array([independent_answers(answers[own], row[own], scene[own]) for own in parts])
+    low, high = wilson(correct * (effective / n), effective)
     d_prime, criterion = signal_detection(*detection)
     table = sums[["n"]].assign(accuracy=correct / n, low=low, high=high, d_prime=d_prime, criterion=criterion)
     table["median_rt_ms"] = grouped["rt_ms"].median()
@@ -95,10 +103,16 @@ def _summary(group: Group, condition: str, rows: pd.DataFrame, members: pd.DataF
 
 
 def by_count_table(trials: pd.DataFrame, groups: list[Group], column: str) -> pd.DataFrame:
-    """Accuracy of each group by crossings or encounters, over all conditions. The last bin is "or more"."""
+    """Accuracy of each group by crossings or encounters, over all conditions. The last bin is "or more".
+
+    A staircase's trials are left out, as it gives the hard videos to the strong.
+    """
     found = []
     if trials[column].notna().any():
-        for group, rows in split_by_group(trials[["observer", "stimulus", "correct", column]], groups):
+        trials = trials[["observer", "stimulus", "scene", "correct"]].assign(
+            **{column: trials[column].mask(steered(trials))}
+        )
+        for group, rows in split_by_group(trials, groups):
             for count, part in rows.groupby(rows[column].clip(upper=LAST_BIN[column])):
                 found.append((group.name, group.kind, count, len(part), *group_accuracy(part)))
     return pd.DataFrame(found, columns=BY_COUNT_COLUMNS[column]).astype({column: int})

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -69,7 +69,7 @@ def measure_agreement(
             2000, int(min(_PAIRS / max(len(panels), 6), _PAIR_VIDEOS / len(panels) / per_person))
         )
         own = {KAPPA: kappa.among_people(panel, drawn, rng, most_pairs), **ceilings(panel, drawn, rng)}
-        measures = {reference.name: own}
+        measures = {reference.name: _in_scenes(own, panel.videos_per_scene)}
         for models in _by_coverage(panel).values():
             found = measure_models(panel, models, ~np.isnan(panel.model_wrong[models[0]]), drawn)
             measures |= {panel.models[model]: each for model, each in zip(models, found, strict=True)}
@@ -80,15 +80,22 @@ def measure_agreement(
 
 
 def _draw_videos(rng: np.random.Generator, panels: list[Panel], resamples: int) -> Iterator[np.ndarray]:
-    """Each panel's counts. A video in several conditions is drawn once for all, or it would count twice."""
-    every = distinct_videos([panel.videos for panel in panels])
+    """Each panel's counts. The videos of a scene are drawn together, and once for all their conditions."""
+    every = pd.unique(np.concatenate([panel.scenes for panel in panels]))
     if len(every) == sum(len(panel.videos) for panel in panels):
         for panel in panels:
             yield draw_counts(rng, len(panel.videos), resamples)
     else:
         counts = draw_counts(rng, len(every), resamples)
         for panel in panels:
-            yield counts[pd.Index(every).get_indexer(pd.Index(panel.videos))]
+            yield counts[pd.Index(every).get_indexer(pd.Index(panel.scenes))]
+
+
+def _in_scenes(measures: Measures, per_scene: float) -> Measures:
+    return {
+        metric: replace(one, draws=replace(one.draws, per_scene=per_scene)) if one.draws else one
+        for metric, one in measures.items()
+    }
 
 
 def _by_coverage(panel: Panel) -> dict[bytes, list[int]]:
@@ -104,7 +111,10 @@ def measure_models(panel: Panel, models: list[int], answered: np.ndarray, drawn:
     scored = answered & ~np.isnan(panel.model_scores[models]).any(axis=0)
     kappas = kappa.with_people(panel, models, answered, drawn)
     correlations = correlation.with_people(panel, models, scored, drawn)
-    return [{KAPPA: one, **others} for one, others in zip(kappas, correlations, strict=True)]
+    per_scene = panel.videos_per_scene
+    return [
+        _in_scenes({KAPPA: one, **rest}, per_scene) for one, rest in zip(kappas, correlations, strict=True)
+    ]
 
 
 def combine(conditions: Sequence[dict[str, Measure]]) -> Measure:

@@ -10,6 +10,7 @@ from analysis.stats.pairs import Counts, pair_counts
 from analysis.trials.matching import models_in_participants_conditions
 from analysis.trials.observers import Group
 from analysis.trials.panel import Matrix, answer_matrices
+from analysis.trials.staircases import steered
 
 MOST_PER_KIND = 200
 FEWEST_SHARED = 20
@@ -25,10 +26,10 @@ def consistency_matrix(trials: pd.DataFrame, groups: list[Group]) -> pd.DataFram
     names = pd.Index(
         [name for members in kinds.values() for name in members[:MOST_PER_KIND]], name="observer"
     )
-    trials = trials[["observer", "kind", "stimulus", "condition", "correct"]]
+    trials = trials[["observer", "kind", "stimulus", "condition", "staircase", "correct"]]
     place = names.get_indexer(trials["observer"].cat.categories)
     trials = trials.assign(row=place[trials["observer"].cat.codes])
-    trials = trials[trials["row"] >= 0]
+    trials = trials[(trials["row"] >= 0) & ~steered(trials)]
     total, count = np.zeros((2, len(names), len(names)))
     for rows, kappa in chain(_between_models(trials), _with_participants(trials)):
         total[np.ix_(rows, rows)] += np.nan_to_num(kappa)

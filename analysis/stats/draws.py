@@ -27,6 +27,7 @@ class Draws:
     seeds: tuple[tuple[float, float, int], ...] = ()  # variance, the part already in `shifts`, df
     bias: float = 0.0  # By how much `value` is expected to miss; the interval allows for it.
     step: float = 0.0  # How far one more video, of a rare but telling kind, would move `value`.
+    per_scene: float = 1.0  # Videos of one scene come and go together.
 
     @classmethod
     def of(
@@ -48,7 +49,8 @@ class Draws:
 
     def __sub__(self, other: "Draws") -> "Draws":
         sizes = max(self.people, other.people), max(self.videos, other.videos)
-        return Draws(self.value - other.value, self.shifts - other.shifts, *sizes, self.seeds + other.seeds)
+        value, shifts, seeds = self.value - other.value, self.shifts - other.shifts, self.seeds + other.seeds
+        return Draws(value, shifts, *sizes, seeds, per_scene=self.per_scene)
 
     def lead_over(self, other: "Draws") -> tuple[float, Spread]:
         """The difference and its variance, for a paired test."""
@@ -58,7 +60,7 @@ class Draws:
     @property
     def spread(self) -> Spread:
         videos, people, interaction = (float(row @ row) / len(row) for row in self.shifts)
-        video_df = max(self.videos / VIDEOS_PER_DF, 1)
+        video_df = max(self.videos / self.per_scene / VIDEOS_PER_DF, 1)
         parts = [(videos, video_df)]
         if self.people > 1:
             parts.append((people, self.people - 1))
@@ -73,8 +75,8 @@ class Draws:
             return math.nan, math.nan
         half = self.spread.half_width
         # A study that lacks the telling videos shows neither their effect nor their variance.
-        below = math.hypot(half, REACH * min(self.step, 0))
-        above = math.hypot(half, REACH * max(self.step, 0))
+        step = REACH * self.step * self.per_scene
+        below, above = math.hypot(half, min(step, 0)), math.hypot(half, max(step, 0))
         # The bias moves an end only outward, since it is itself uncertain.
         below, above = below + max(self.bias, 0), above + max(-self.bias, 0)
         centre, stretch = math.atanh(self.value), 1 / (1 - self.value**2)
@@ -86,7 +88,8 @@ def mean_of(parts: Sequence[Draws]) -> Draws:
     value, bias, step = np.mean([(part.value, part.bias, part.step) for part in parts], axis=0)
     shifts = np.mean([part.shifts for part in parts], axis=0)
     people, videos = max(part.people for part in parts), max(part.videos for part in parts)
-    return Draws(float(value), shifts, people, videos, bias=bias, step=step)
+    per_scene = max(part.per_scene for part in parts)
+    return Draws(float(value), shifts, people, videos, bias=bias, step=step, per_scene=per_scene)
 
 
 def mean_over_seeds(conditions: Sequence[dict[str, Draws]], videos: int) -> Draws:

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 from statsmodels.stats.proportion import binom_test
 
-from analysis.stats.regression import centred, clustered_fit, distinct, mean_over_units
+from analysis.stats.regression import centred, clustered_fit, distinct, independent_answers, mean_over_units
 from analysis.stats.uncertainty import Spread
-from analysis.trials.conditions import ALL, ARRANGED, PLAIN, Condition, arranged_encounters
+from analysis.trials.conditions import ALL, ARRANGED, Condition
+from analysis.trials.families import FIXED, families, plain_as_unknown
 from analysis.trials.observers import Group, split_by_group
+from analysis.trials.staircases import steered
 from pathtracker.support.intervals import wilson
 
 COLUMNS = (
@@ -23,18 +25,6 @@ DISTRACTORS, LENGTH, SPEED, CROSSINGS = "distractors", "length", "speed", "cross
 ENCOUNTERS, TARGETS, OCCLUDERS, APPEARANCE = "encounters", "targets", "occluders", "appearance"
 # By how much colour helps, so that each kind is compared with the plain one.
 _BY_HELP = ("swapped", "same", "distinct")
-# What a test holds fixed, unless it is the setting under test, and how its scope says so.
-_FIXED = {
-    "design": "{} design",
-    "speed": "speed {:g}",
-    "frames": "{:g} frames",
-    "frame_rate": "{:g} frames a second",
-    "arranged": "{:g} encounters",
-    "targets": "{:g} targets",
-    "occluders": "{:g} occluders",
-    "appearance": "{} colours",
-}
-_USUAL = {"speed": 1, **PLAIN}
 # The tests that compare neighbouring levels of a setting: its column, and the two levels in words.
 _STEPS = {
     LENGTH: ("frames", "{:g} against {:g} frames"),
@@ -43,7 +33,11 @@ _STEPS = {
     OCCLUDERS: ("occluders", "{:g} against {:g} occluders"),
     APPEARANCE: ("appearance", "{} against {} colours"),
 }
-_USED = ["observer", "stimulus", "condition", "label", "correct", "distractors", "crossings", "encounters"]
+_USED = [
+    *("observer", "stimulus", "scene", "condition", "stratum", "staircase", "label", "correct"),
+    *("distractors", "crossings", "encounters", *FIXED),
+]
+STEERED = "a staircase chose the levels, so read the thresholds instead"
 
 Row = dict[str, Any]
 
@@ -53,21 +47,31 @@ def effects_table(
 ) -> pd.DataFrame:
     """Every test for every group. Estimates are changes in the share correct."""
     found = []
-    arranged = trials["condition"].map(arranged_encounters).astype(float)
-    trials = trials.assign(arranged=arranged)[[*_USED, *_FIXED]]
+    trials = trials[_USED]
     # Most studies vary no factor, and need not be told so for each.
     factors = [name for name in (TARGETS, OCCLUDERS, APPEARANCE) if trials[name].nunique() > 1]
     for group, rows in split_by_group(trials, groups):
+        # A staircase makes up for whatever a setting does to accuracy. Within one of its levels it draws
+        # videos blindly, so their crossings can still be tested.
+        fixed = rows[~steered(rows)] if steered(rows).any() else rows
+        settings = [
+            *_distractors(fixed),
+            *_steps(fixed, LENGTH, "needs two video lengths at one number of distractors"),
+            *_steps(fixed, SPEED, "needs two speeds at one video length and number of distractors"),
+        ]
+        further = []
+        for name in factors:
+            further += _steps(fixed, name, f"needs two levels of {name} with all other settings alike")
+        if fixed.empty:
+            for test in (*settings, *further):
+                test["note"] = STEERED
         tests = [
             *_above_chance(rows, conditions, chance),
-            *_distractors(rows),
-            *_steps(rows, LENGTH, "needs two video lengths at one number of distractors"),
-            *_steps(rows, SPEED, "needs two speeds at one video length and number of distractors"),
+            *settings,
             _crossings(rows),
             *_encounters(rows),
+            *further,
         ]
-        for name in factors:
-            tests += _steps(rows, name, f"needs two levels of {name} with all other settings alike")
         found += [{"observer": group.name, "kind": group.kind, "note": ""} | test for test in tests]
     table = pd.DataFrame(found).reindex(columns=COLUMNS)
     table["p_holm"] = table.groupby(["observer", "test"])["p"].transform(holm)
@@ -107,19 +111,19 @@ def _above_chance(rows: pd.DataFrame, conditions: list[Condition], chance: float
         return
     chance = 0.5 if chance is None else chance
     where = rows.groupby("condition", observed=True).indices
-    columns = [rows[name].to_numpy() for name in ("correct", "unit", "video")]
+    columns = [rows[name].to_numpy() for name in ("correct", "unit", "scene")]
     for name in (condition.name for condition in conditions if condition.name in where):
-        correct, unit, video = (column[where[name]] for column in columns)
+        correct, unit, scene = (column[where[name]] for column in columns)
         row = {"test": ABOVE_CHANCE, "scope": name, "n": len(correct)}
         if np.ptp(unit) and np.ptp(correct):
-            mean, spread = mean_over_units(correct, unit, video)
+            mean, spread = mean_over_units(correct, unit, scene)
             yield row | tested(mean - chance, spread)
         else:
             # One observer, or a group that never errs: each video is one independent trial.
-            n = distinct(video)
+            n = round(independent_answers(correct, unit, scene))
             hits = round(correct.mean() * n)
-            low, high = wilson(hits, n)
-            row |= {"estimate": hits / n - chance, "low": low - chance, "high": high - chance}
+            low, high = wilson(correct.mean() * n, n)
+            row |= {"estimate": correct.mean() - chance, "low": low - chance, "high": high - chance}
             yield row | {"p": float(binom_test(hits, n, chance)), "note": "exact binomial test"}
 
 
@@ -137,29 +141,12 @@ def _slope(rows: pd.DataFrame, x: np.ndarray, strata: np.ndarray) -> Row:
     if not within and units < 3:
         return {"note": "each level was seen by one observer, so the effect is confounded with them"}
     row = {"n": len(rows), "note": "" if within else "between observers"}
-    return row | tested(*clustered_fit(y[used], x[used], unit[used], rows["video"].to_numpy()[used]))
-
-
-def _families(rows: pd.DataFrame, varied: str) -> Iterator[tuple[list[str], pd.DataFrame]]:
-    """Trials that differ in the setting `varied` and share the others, with those in words."""
-    rows = rows.dropna(subset=varied)
-    if rows[varied].nunique() < 2:
-        return
-    fixed = [setting for setting in _FIXED if setting != varied]
-    # Usual values, and a frame rate that all trials share, go without saying.
-    for setting, usual in _USUAL.items():
-        if setting != varied:
-            rows = rows.assign(**{setting: rows[setting].mask(rows[setting] == usual)})
-    if rows["frame_rate"].nunique(dropna=False) == 1:
-        fixed.remove("frame_rate")
-    for values, part in rows.groupby(fixed, observed=True, dropna=False):
-        known = [(setting, value) for setting, value in zip(fixed, values, strict=True) if pd.notna(value)]
-        yield [_FIXED[setting].format(value) for setting, value in known], part
+    return row | tested(*clustered_fit(y[used], x[used], unit[used], rows["scene"].to_numpy()[used]))
 
 
 def _distractors(rows: pd.DataFrame) -> list[Row]:
     found = []
-    for words, part in _families(rows, "distractors"):
+    for words, part in families(rows, "distractors"):
         count = part["distractors"].to_numpy()
         if np.ptp(count):
             row = {"test": DISTRACTORS, "scope": ", ".join(words) or ALL}
@@ -171,7 +158,7 @@ def _steps(rows: pd.DataFrame, test: str, needs: str) -> list[Row]:
     """Each level of a setting against the next lower one, at the numbers of distractors that both have."""
     setting, two_levels = _STEPS[test]
     found = []
-    for words, part in _families(rows, setting):
+    for words, part in families(rows, setting):
         level, dots = part[setting].to_numpy(), part["distractors"].fillna(-1).to_numpy()
         levels = sorted(part[setting].unique(), key=_BY_HELP.index if test == APPEARANCE else None)
         for lower, higher in pairwise(levels):
@@ -187,14 +174,23 @@ def _crossings(rows: pd.DataFrame) -> Row:
     rows = rows.dropna(subset="crossings")
     if rows.empty:
         return _undefined(CROSSINGS, "the tables hold no crossings")
-    slope = _slope(rows, rows["crossings"].to_numpy(), rows["condition"].cat.codes.to_numpy())
-    return {"test": CROSSINGS, "scope": ALL} | slope
+    return {"test": CROSSINGS, "scope": ALL} | _slope(
+        rows, rows["crossings"].to_numpy(), rows["stratum"].to_numpy()
+    )
 
 
 def _encounters(rows: pd.DataFrame) -> Iterator[Row]:
     """Within conditions, where those that differ only in the number of encounters count as one."""
     rows = rows.dropna(subset="encounters")
-    if len(rows):
-        families = pd.factorize(rows["condition"].cat.categories.str.replace(ARRANGED, "", regex=True))[0]
-        slope = _slope(rows, rows["encounters"].to_numpy(), families[rows["condition"].cat.codes])
-        yield {"test": ENCOUNTERS, "scope": ALL} | slope
+    if rows.empty:
+        return
+    rows = rows[~(steered(rows) & rows[ARRANGED].notna())]
+    if rows.empty:
+        yield _undefined(ENCOUNTERS, STEERED)
+        return
+    strata, arranged = rows["stratum"].to_numpy(), rows[ARRANGED].notna()
+    if arranged.any():
+        others = [name for name in (*FIXED, "distractors") if name != ARRANGED]
+        family = plain_as_unknown(rows).groupby(others, observed=True, dropna=False).ngroup()
+        strata = np.where(family.isin(family[arranged]) & ~steered(rows), -1 - family, strata)
+    yield {"test": ENCOUNTERS, "scope": ALL} | _slope(rows, rows["encounters"].to_numpy(), strata)

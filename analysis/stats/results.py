@@ -140,7 +140,7 @@ def analyze(
     reference = reference_group(groups)
     panels = list(build_panels(trials, reference, conditions)) if reference else []
     agreement = None
-    if reference:
+    if reference and panels:
         agreement = measure_agreement(panels, reference, resamples, seed, part_of(advance, 0.5))
     results = Results(
         accuracy=accuracy_table(trials, groups, conditions, cleaned.missing),

@@ -25,7 +25,7 @@ def versus_table(trials: pd.DataFrame, groups: list[Group]) -> pd.DataFrame:
     if reference is None:
         return pd.DataFrame(columns=_COLUMNS)
     video_count = len(trials["stimulus"].cat.categories)
-    by_group = list(split_by_group(trials[["observer", "stimulus", "condition", "correct"]], groups))
+    by_group = list(split_by_group(trials[["observer", "stimulus", "scene", "condition", "correct"]], groups))
     people = _by_condition(next(rows for group, rows in by_group if group is reference))
 
     @cache  # Most models answer the same videos, and so share one interval.

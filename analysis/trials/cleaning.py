@@ -5,11 +5,26 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_integer_dtype
 
-from analysis.trials.joining import TEXT, fill_from_other_rows, join_tables, refuse_contradictions
+from analysis.trials.joining import (
+    TEXT,
+    arrange_constant_encounters,
+    fill_from_other_rows,
+    join_tables,
+    refuse_contradictions,
+)
 from analysis.trials.repeats import repeated_rows
+from analysis.trials.scenes import number_scenes
 from analysis.trials.seeds import run_notes
 from analysis.trials.separating import separate_conditions
+from analysis.trials.staircases import (
+    arrange_steered_encounters,
+    shows_skill,
+    staircase_notes,
+    steered,
+    strata,
+)
 from pathtracker.formats.cells import MISSING, as_binary, as_name
 from pathtracker.formats.phases import exclusion_reason, other_phases
 from pathtracker.formats.tables import column_name, map_distinct
@@ -39,7 +54,10 @@ class Exclusions:
 
 @dataclass
 class Cleaned:
-    """`trials` has every known column: text as categories, numbers as floats with NaN for unknown."""
+    """`trials` has every known column: text as categories, numbers as floats with NaN for unknown.
+
+    Its `scene` is a number for each independent sample of videos, and `stratum` one for each difficulty.
+    """
 
     trials: pd.DataFrame
     left_out: pd.DataFrame  # observer, kind, reason, trials, observer_removed
@@ -60,7 +78,9 @@ def clean(tables: Sequence[pd.DataFrame], exclusions: Exclusions | None = None) 
     for name in _flags(trials):
         trials[name] = as_binary(trials[name], "The joined tables") == 1
     refuse_contradictions(trials)
+    arrange_steered_encounters(trials)
     fill_from_other_rows(trials)
+    arrange_constant_encounters(trials)
 
     reason = np.full(len(trials), "", dtype=object)
     kept = np.ones(len(trials), dtype=bool)
@@ -83,7 +103,9 @@ def clean(tables: Sequence[pd.DataFrame], exclusions: Exclusions | None = None) 
     trials = trials[kept].reset_index(drop=True)
     for name in TEXT:
         trials[name] = trials[name].cat.remove_unused_categories()
+    trials["stratum"] = strata(trials)
     left_out["observer_removed"] = ~left_out["observer"].isin(trials["observer"].cat.categories)
+    notes += [*number_scenes(trials), *staircase_notes(trials), *_rating_notes(tables)]
     notes += [*run_notes(trials), *_phase_notes(trials), *_flag_notes(trials), *_shared_name_notes(tables)]
     return Cleaned(trials, left_out, missing, rules, notes)
 
@@ -124,7 +146,8 @@ def _rules(
     if exclusions.max_rt_ms is not None:
         yield person & (trials["rt_ms"] > exclusions.max_rt_ms), f"slower than {exclusions.max_rt_ms:g} ms"
     if exclusions.min_accuracy is not None:
-        accuracy = trials["correct"].where(kept).groupby(trials["observer"], observed=True).transform("mean")
+        judged = trials["correct"].where(shows_skill(trials, kept))
+        accuracy = judged.groupby(trials["observer"], observed=True).transform("mean")
         yield (
             person & (accuracy < exclusions.min_accuracy),
             f"accuracy below {exclusions.min_accuracy * 100:g}%",
@@ -149,6 +172,11 @@ def _rules_in_words(trials: pd.DataFrame, exclusions: Exclusions) -> list[str]:
             rules.append(f"Responses {side} than {limit:g} ms are left out.")
     if exclusions.min_accuracy is not None:
         rules.append(f"Participants below {exclusions.min_accuracy * 100:g}% correct are left out.")
+        if steered(trials).any():
+            rules.append(
+                "A staircase steers accuracy, so its trials count for that rule only at the easiest level, "
+                "and only for those who spent a third of it there."
+            )
     return rules
 
 
@@ -158,6 +186,11 @@ def _phase_notes(trials: pd.DataFrame) -> Iterator[str]:
         phases = {str(phase).lower() for phase in trials["phase"].dropna().unique()} - MISSING
         if len(phases) > 1:
             yield f"All these phases count as test trials: {listed(sorted(phases), 10)}."
+
+
+def _rating_notes(tables: Sequence[pd.DataFrame]) -> Iterator[str]:
+    if any("confidence" in table and not is_integer_dtype(table["confidence"]) for table in tables):
+        yield "A column confidence is ignored, as it holds more than whole numbers from 1."
 
 
 def _flag_notes(trials: pd.DataFrame) -> Iterator[str]:

@@ -14,8 +14,13 @@ ALL = "all"
 PLAIN: dict[str, Any] = {name: getattr(Settings, name) for name in ("targets", "occluders", "appearance")}
 """The factors of videos that use none."""
 SETTINGS = ("design", "frames", "distractors", "speed", *PLAIN)
-ARRANGED = re.compile(r"-(\d)e(?=-|$)")
-"""The part of a condition's name that fixes the encounters. Their column also counts those left to chance."""
+ARRANGED = "arranged_encounters"
+"""The column of the number that was fixed. `encounters` also counts those that were left to chance."""
+LEVELS = {
+    name: ARRANGED if name == "encounters" else name
+    for name in ("speed", "encounters", "distractors", "frames", "targets", "occluders")
+}
+"""What makes videos harder as it grows, and the column that holds its level."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,7 @@ def natural_key(text: str) -> list[tuple[int, str]]:
 def describe_conditions(trials: pd.DataFrame) -> list[Condition]:
     """One entry per condition, by design, then length, then distractors."""
     conditions = []
-    distinct = trials[["condition", *SETTINGS, "frame_rate"]].drop_duplicates()
+    distinct = trials[["condition", *SETTINGS, ARRANGED, "frame_rate"]].drop_duplicates()
     for name, rows in distinct.groupby("condition", observed=True):
         design, frames, dots, speed, rate = (
             _only(rows[column]) for column in ("design", "frames", "distractors", "speed", "frame_rate")
@@ -65,20 +70,14 @@ def describe_conditions(trials: pd.DataFrame) -> list[Condition]:
         if any(rows[column].nunique() > 1 for column in ("speed", *PLAIN)):
             design = None  # A mixture must not pass for the paper's condition.
         frames, dots = (None if count is None else int(count) for count in (frames, dots))
-        factors = _factors_in_words(str(name), rows)
-        conditions.append(Condition(str(name), design, frames, dots, speed, rate, factors))
+        conditions.append(Condition(str(name), design, frames, dots, speed, rate, _factors_in_words(rows)))
     return sorted(conditions, key=_order)
 
 
-def arranged_encounters(condition: str) -> int | None:
-    found = ARRANGED.search(condition)
-    return int(found[1]) if found else None
-
-
-def _factors_in_words(condition: str, rows: pd.DataFrame) -> tuple[str, ...]:
+def _factors_in_words(rows: pd.DataFrame) -> tuple[str, ...]:
     words = []
-    if (encounters := arranged_encounters(condition)) is not None:
-        words.append(counted(encounters, "encounter"))
+    if (encounters := _only(rows[ARRANGED])) is not None:
+        words.append(counted(int(encounters), "encounter"))
     for name, plain in PLAIN.items():
         value = _only(rows[name])
         if value is None or value == plain:

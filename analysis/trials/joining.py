@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_integer_dtype
 
-from analysis.trials.conditions import PLAIN, SETTINGS
+from analysis.trials.conditions import ARRANGED, PLAIN, SETTINGS
 from analysis.trials.frame_rates import with_frame_rates
 from analysis.trials.seeds import RUN_COLUMNS, with_sweeps_budget
 from pathtracker.formats.cells import as_name
@@ -20,8 +20,10 @@ from pathtracker.stimuli.settings import APPEARANCES
 from pathtracker.support.errors import UserError
 from pathtracker.support.wording import listed
 
-TEXT = (*REQUIRED, "condition", "source", "design", "appearance", *RUN_COLUMNS)
-NUMBERS = (*DECISION, *MEASURES, *COUNTS, *FACTOR_COUNTS)
+TEXT = (*REQUIRED, "condition", "source", "design", "appearance", "staircase", "track", *RUN_COLUMNS)
+NUMBERS = (*DECISION, *MEASURES, *COUNTS, *FACTOR_COUNTS, "confidence")
+FEWEST_ALIKE = 8
+"""This many videos do not all have the same number of encounters by chance."""
 _PADDING = re.compile(r"(?<![\d.,])0+(?=\d)")  # The zeros that a whole number begins with.
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?(e[+-]\d\d)?")
 
@@ -33,7 +35,7 @@ def join_tables(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
         raise UserError("There are no trials to analyse.")
     stated = [table for table in tables if "frame_rate" in table]
     rates = sorted({rate for table in stated for rate in table["frame_rate"].dropna().unique()})
-    known = {*TEXT, *NUMBERS, *MARKS}
+    known = {*TEXT, *NUMBERS, *MARKS, "scene"}
     parts = []
     for number, table in enumerate(tables, start=1):
         table = with_sweeps_budget(with_frame_rates(_with_factors(table), rates), number)
@@ -46,6 +48,8 @@ def join_tables(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
             trials[name] = _categories(trials[name], name)
         else:
             trials[name] = pd.Categorical.from_codes(np.full(len(trials), -1), pd.Index([], dtype=object))
+    if "scene" not in trials:
+        trials["scene"] = np.nan
     # Other experiments use these names too, for things of their own.
     is_model = trials["kind"] == "model"
     for name in RUN_COLUMNS:
@@ -55,8 +59,9 @@ def join_tables(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 
 def _with_factors(table: pd.DataFrame) -> pd.DataFrame:
-    """Without columns that only have a factor's name, and with what a table of plain videos leaves unsaid."""
-    foreign = [name for name in FACTOR_COUNTS if name in table and not is_integer_dtype(table[name])]
+    """Without columns that only have one of our names, and with what a table of plain videos leaves out."""
+    counts = (*FACTOR_COUNTS, "confidence")
+    foreign = [name for name in counts if name in table and not is_integer_dtype(table[name])]
     if "appearance" in table and not set(table["appearance"].dropna().unique()) <= {*APPEARANCES, ""}:
         foreign.append("appearance")
     table = table.drop(columns=foreign)
@@ -87,13 +92,27 @@ def fill_from_other_rows(trials: pd.DataFrame) -> None:
         trials["condition"] = trials["condition"].fillna(_only_value(native, trials["stimulus"]))
         imported = trials["condition"].isna() & trials["source"].isna()
         trials["source"] = trials["source"].mask(imported, _only_value(trials["source"], trials["stimulus"]))
-    for name in ("condition", "label", "crossings", "encounters", *SETTINGS, "frame_rate"):
+    for name in ("condition", "label", "crossings", "encounters", ARRANGED, *SETTINGS, "frame_rate"):
         unknown = trials[name].isna()
         if unknown.any() and not unknown.all():
             key = trials["observer" if name == "frame_rate" else "stimulus"]
             trials[name] = trials[name].fillna(_only_value(trials[name], key))
     implied = trials["label"].where(trials["correct"] == 1, 1 - trials["label"])
     trials["response"] = trials["response"].fillna(implied.where(trials["correct"].notna()))
+
+
+def arrange_constant_encounters(trials: pd.DataFrame) -> None:
+    """A table without `arranged_encounters` still shows them: all of a condition's videos have one number."""
+    unsaid = trials.loc[
+        trials[ARRANGED].isna() & trials["encounters"].notna(), ["condition", "stimulus", "encounters"]
+    ]
+    videos = unsaid.drop_duplicates().groupby("condition", observed=True)["encounters"]
+    found = videos.agg(["min", "max", "size"])
+    constant = found.loc[(found["min"] == found["max"]) & (found["size"] >= FEWEST_ALIKE), "max"]
+    # Sparse videos have none by chance, so 0 counts only beside a number that was arranged.
+    if (constant > 0).any() or (trials[ARRANGED] > 0).any():
+        is_constant = trials["condition"].isin(constant.index)
+        trials[ARRANGED] = trials[ARRANGED].fillna(trials["encounters"].where(is_constant))
 
 
 def _only_value(column: pd.Series, key: pd.Series) -> pd.Series:

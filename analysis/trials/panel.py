@@ -11,6 +11,7 @@ from scipy import sparse
 from analysis.trials.conditions import Condition
 from analysis.trials.matching import models_in_participants_conditions
 from analysis.trials.observers import Group
+from analysis.trials.staircases import steered
 
 # A numpy array, or a sparse array where each person saw few of the videos; the arithmetic is the same.
 Matrix = Any
@@ -30,10 +31,15 @@ class Panel:
     models: list[str]
     model_wrong: np.ndarray  # (M, S) NaN where unanswered
     model_scores: np.ndarray  # (M, S) the response itself for a model with no scores
+    scenes: np.ndarray  # (S,) like `videos`, but the same for those that show one scene
 
     @property
     def viewers(self) -> np.ndarray:
         return self.seen.sum(axis=0).astype(float)
+
+    @property
+    def videos_per_scene(self) -> float:
+        return len(self.scenes) / len(np.unique(self.scenes))
 
     @property
     def share_yes(self) -> np.ndarray:
@@ -61,8 +67,10 @@ def answer_matrices(rows: np.ndarray, columns: np.ndarray, *values: np.ndarray) 
 
 
 def build_panels(trials: pd.DataFrame, group: Group, conditions: list[Condition]) -> Iterator[Panel]:
-    """A panel for each condition in which the group answered."""
-    trials = trials[["observer", "kind", "stimulus", "condition", "label", "response", "correct", "score"]]
+    """A panel for each condition in which the group answered, other than a staircase."""
+    answers = ["label", "response", "correct", "score"]
+    trials = trials[["observer", "kind", "stimulus", "scene", "condition", "staircase", *answers]]
+    trials = trials[~steered(trials)]
     place = pd.Index(list(group.members)).get_indexer(trials["observer"].cat.categories)
     scored = trials["observer"].isin(trials.loc[trials["score"].notna(), "observer"].unique())
     trials = trials.assign(score=trials["score"].where(scored, trials["response"]))
@@ -71,8 +79,8 @@ def build_panels(trials: pd.DataFrame, group: Group, conditions: list[Condition]
     model_rows = models.groupby("condition", observed=True).indices
     for condition in conditions:
         if condition.name in by_condition:
-            answers = models.iloc[model_rows.get(condition.name, [])]
-            yield _panel(condition.name, by_condition[condition.name], answers, place)
+            here = models.iloc[model_rows.get(condition.name, [])]
+            yield _panel(condition.name, by_condition[condition.name], here, place)
 
 
 def _panel(condition: str, people: pd.DataFrame, models: pd.DataFrame, place: np.ndarray) -> Panel:
@@ -92,5 +100,7 @@ def _panel(condition: str, people: pd.DataFrame, models: pd.DataFrame, place: np
     model_wrong, scores = np.full((2, len(names), len(codes)), np.nan)
     model_wrong[row, models["column"]] = 1 - models["correct"]
     scores[row, models["column"]] = models["score"]
-    labels = people["label"].to_numpy()[first]
-    return Panel(condition, members, codes, labels, seen, wrong, yes, list(names), model_wrong, scores)
+    labels, scenes = (people[name].to_numpy()[first] for name in ("label", "scene"))
+    return Panel(
+        condition, members, codes, labels, seen, wrong, yes, list(names), model_wrong, scores, scenes
+    )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.trials.conditions import ALL
+from analysis.trials.staircases import staircase_conditions
 from pathtracker.formats.conditions import with_source
 from pathtracker.support.wording import counted, listed
 
@@ -32,10 +33,16 @@ class _Source:
 
 
 def separate_conditions(trials: pd.DataFrame, counts: np.ndarray) -> list[str]:
-    """Give every trial its final condition, and return notes. Only the rows that `counts` cause a split."""
-    is_named = trials["condition"].notna().any()
+    """Give every trial its final condition, and return notes. Only the rows that `counts` cause a split.
+
+    `videos_condition` differs from it only in a staircase, whose levels are all reported as one condition.
+    """
+    is_named = trials["condition"].notna().any() or trials["staircase"].notna().any()
     _rename(trials, trials["condition"].isna().to_numpy(), UNSPECIFIED)
     notes = [*_separate_sources(trials, counts), *_separate_frame_rates(trials, counts)]
+    trials["videos_condition"] = trials["condition"]
+    for name, rows in staircase_conditions(trials):
+        _rename(trials, rows, name)
     if trials.loc[counts, "condition"].nunique() > 1:
         _rename(trials, (trials["condition"] == ALL).to_numpy(), f"{ALL} (as named)")
     elif not is_named:
