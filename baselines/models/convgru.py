@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from baselines.models.cell import State, Weights
-from baselines.models.recurrent import RecurrentNetwork
+from baselines.models.recurrent import RecurrentNetwork, has_fused_size
 from baselines.models.recurrent_ops import Layout, convolve
 
 
@@ -19,7 +19,7 @@ class ConvGRU(RecurrentNetwork):
         for gate in "ruc":  # Each kernel is [W, U], acting on [z, h].
             self.kernels[gate] = nn.init.orthogonal_(torch.empty(channels, 2 * channels, kernel, kernel))
             self.biases[gate] = torch.zeros(channels)
-        self.fuses = kernel == 3 and channels % 16 == 0
+        self.fuses = has_fused_size(channels, kernel)
 
     def weights(self, basis: Tensor, layout: Layout) -> Weights:
         w = {}

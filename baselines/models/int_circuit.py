@@ -1,10 +1,12 @@
 """The InT circuit of Linsley et al. (2021): excitatory and inhibitory maps under recurrent attention."""
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from baselines.models.cell import Cell, State, Weights
-from baselines.models.recurrent import RecurrentNetwork
+from baselines.models.recurrent import RecurrentNetwork, has_fused_size
 from baselines.models.recurrent_ops import Layout, convolve, normalise, project
 
 LESIONS = ("attention", "inhibition", "softplus", "alpha", "mu", "kappa", "gamma")
@@ -138,6 +140,33 @@ class InT(InTCell, RecurrentNetwork):
         norm: str = "video",
     ) -> None:
         super().__init__(channels, kernel, lesion, norm, readout=readout)
+        self.fuses = has_fused_size(channels, kernel) and norm == "video"
+
+    def fused_state(self, numbers: NDArray[np.uint8], z: Tensor) -> State:
+        from baselines.models.fused.int_circuit import loop
+        from baselines.models.fused.winograd import point_matrices
+
+        w = self.weights(z.T, Layout(1, 1, 1))
+        one, zero = torch.ones(self.channels), torch.zeros(self.channels)
+        # The loop has no lesions of its own: a term is held at the value that takes it out.
+        if not self.attends:
+            w |= {"Wa": torch.zeros_like(w["Wg"]), "Ua": torch.zeros_like(w["Ug"]), "a": 50 * one}
+        if not self.inhibits:
+            w |= {
+                "Wei": torch.zeros_like(w["Wie"]),
+                "Wei scale": zero,
+                "Wei shift": -50 * one,
+                "α": zero,
+                "μ": one,
+            }
+        vectors = ("Wei scale", "Wei shift", "Wie scale", "Wie shift", "α", "μ", "κ", "γ", "h")
+        weights = (
+            torch.stack([z, w["Wa"].T + w["a"].flatten(), w["Wg"].T + w["g"].flatten()], dim=1),
+            torch.stack([w[name].T for name in ("Ua", "Ug", "Wh", "Uh")]),
+            torch.stack([point_matrices(w[name]) for name in ("Wei", "Wie")]),
+            torch.stack([w[name].flatten() for name in vectors]),
+        )
+        return loop(use_tanh=self.activation is torch.tanh).last_state(numbers, weights)
 
     @torch.no_grad()
     def trace(self, videos: Tensor) -> dict[str, Tensor]:

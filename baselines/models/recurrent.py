@@ -164,6 +164,11 @@ class RecurrentNetwork(Cell):
         return fast.graphs[shape](*arguments)
 
 
+def has_fused_size(channels: int, kernel: int) -> bool:
+    """Whether the loops in `baselines.models.fused` take a cell of this size."""
+    return kernel == 3 and channels % 16 == 0
+
+
 def training_type(device: torch.device) -> torch.dtype:
     """bfloat16 where the hardware multiplies in it; emulating it is slower than float32."""
     if device.type == "cuda":

@@ -119,7 +119,7 @@ MODELS: dict[str, ModelSpec] = {
     "int-no-gamma": _int("InT without additive excitation (gamma = 0)", lesion="gamma"),
     "convgru": _convgru("Convolutional GRU (64 channels, 7x7)"),
     "convgru-small": _convgru(
-        "Convolutional GRU with 32 channels and 3x3 kernels; learns on a CPU", 5e-3, channels=32, kernel=3
+        "Convolutional GRU with 32 channels and 3x3 kernels; learns on a CPU", 4e-3, channels=32, kernel=3
     ),
     "convgru-paper-readout": _convgru("Convolutional GRU with the paper's read-out", readout="paper"),
     **_video_resnets("r3d", "R3D", "18-layer ResNet of 3D convolutions"),

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from baselines.compiling import compiled
-from baselines.models.fused.lanes import WIDTH, flushed, load, sigmoid, store, tanh
+from baselines.models.fused.lanes import WIDTH, add_to, flushed, load, sigmoid, store, tanh
 from baselines.models.fused.videos import BLACK, OUTSIDE, Arrays, Loop, Numbers
 from baselines.models.fused.winograd import PADDED, SIDE, Floats, convolve, convolve_backward, point_matrices
 
@@ -68,15 +68,16 @@ def _step(
                 store(new, at, old + load(ru, (y, x, channels + k)) * (candidate - old))
 
 
-def _forward(numbers: Numbers, weights: Arrays, keep: bool) -> tuple[Floats, Arrays]:
-    channels, slots = len(weights[-1]), len(numbers) if keep else 1
-    h = np.zeros((slots + 1, PADDED, PADDED, channels), np.float32)
-    ru = np.empty((slots, PADDED, PADDED, 2 * channels), np.float32)
-    c, rh = np.empty_like(h[1:]), np.zeros_like(h[0])
-    for t, frame in enumerate(numbers):
-        old, new = (t, t + 1) if keep else (0, 0)
-        _step(frame, weights, h[old], ru[old], rh, c[old], h[new])
-    return h[None, new], (h, ru, c)
+def _room(weights: Arrays, frames: int) -> Arrays:
+    channels = len(weights[-1])
+    h = np.zeros((frames + 1, 1, PADDED, PADDED, channels), np.float32)
+    ru = np.empty((frames, PADDED, PADDED, 2 * channels), np.float32)
+    return h, ru, np.empty_like(h[1:, 0]), np.zeros_like(h[0, 0])
+
+
+def _forward(numbers: Numbers, weights: Arrays, room: Arrays, old: int, new: int) -> None:
+    h, ru, c, rh = room
+    _step(numbers, weights, h[old, 0], ru[old], rh, c[old], h[new, 0])
 
 
 @compiled
@@ -96,8 +97,8 @@ def _step_back(
                 d_u = d_new * (candidate - old) * u * (1 - u)
                 store(d_c, at, d_candidate)
                 store(d_ru, u_at, d_u)
-                store(d_c_bias, (k,), load(d_c_bias, (k,)) + d_candidate)
-                store(d_ru_bias, (channels + k,), load(d_ru_bias, (channels + k,)) + d_u)
+                add_to(d_c_bias, (k,), d_candidate)
+                add_to(d_ru_bias, (channels + k,), d_u)
                 store(d_h, at, d_new * (1 - u))
                 store(rh, at, load(ru, at) * old)
                 store(d_rh, at, 0)
@@ -111,19 +112,19 @@ def _step_back(
                 through_r = load(d_rh, at) * r
                 d_r = through_r * load(h, at) * (1 - r)
                 store(d_ru, at, d_r)
-                store(d_ru_bias, (k,), load(d_ru_bias, (k,)) + d_r)
-                store(d_h, at, load(d_h, at) + through_r)
+                add_to(d_ru_bias, (k,), d_r)
+                add_to(d_h, at, through_r)
     convolve_backward(h, transposed[0], d_ru, d_h, d_ru_matrices)
     _stamp(numbers, d_ru_stamps, d_ru, True)
 
 
 def _backward(numbers: Numbers, weights: Arrays, kept: Arrays, d_state: Floats, gradients: Arrays) -> None:
-    h, ru, c = kept
+    h, ru, c, rh = kept
     transposed = tuple(matrices.swapaxes(1, 2).copy() for matrices in weights[::3])
-    room = tuple(np.zeros_like(maps[0]) for maps in (h, h, c, ru))
+    room = tuple(np.zeros_like(like) for like in (rh, rh, c[0], ru[0]))
     for t in reversed(range(len(numbers))):
-        _step_back(numbers[t], transposed, (h[t], ru[t], c[t]), d_state[0], room, gradients)
+        _step_back(numbers[t], transposed, (h[t, 0], ru[t], c[t]), d_state[0], room, gradients)
 
 
-LOOP = Loop(_forward, _backward)
+LOOP = Loop(_room, _forward, _backward)
 """Its weights are the `gate_weights` of r and u together, then those of c."""

@@ -133,6 +133,11 @@ def _exp2(typing: Any, power: Any) -> Any:
 
 
 @register_jitable(forceinline=True)
+def add_to(array: Any, index: Any, lanes: Any) -> None:
+    store(array, index, load(array, index) + lanes)
+
+
+@register_jitable(forceinline=True)
 def sigmoid(x: Any) -> Any:
     return 1 / (1 + _exp2(at_most(at_least(x * -_LOG2_E, -40), 40)))
 

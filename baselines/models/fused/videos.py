@@ -54,10 +54,12 @@ def numbered(videos: Tensor) -> tuple[Numbers, Tensor] | None:
 class Loop:
     """A cell over the frames of one video. Its last state is (maps, 34, 34, channels)."""
 
-    forward: Callable[[Numbers, Arrays, bool], tuple[Floats, Arrays]]
-    """Given the weights and whether to keep all frames: the last state, and what `backward` needs."""
+    room: Callable[[Arrays, int], Arrays]
+    """Given the weights, arrays to keep so many frames' maps in. The first is for the states."""
+    forward: Callable[[Numbers, Arrays, Arrays, int, int], None]
+    """Given a frame, the weights and the room, it goes from the state in one slot to that in another."""
     backward: Callable[[Numbers, Arrays, Arrays, Floats, Arrays], None]
-    """Given the weights, what was kept and the last state's gradient, it adds to the weights' gradients."""
+    """Given a video, the weights, the room and the last state's gradient, it adds to the weights'."""
 
     def last_state(self, numbers: Numbers, weights: Iterable[Tensor]) -> tuple[Tensor, ...]:
         """Maps (batch, 32, 32, channels), with a gradient if torch wants one."""
@@ -66,9 +68,11 @@ class Loop:
         return state[:, :, 1:-1, 1:-1].unbind(1)
 
 
-def _each_video(work: Callable[[int], Any], count: int) -> list[Any]:
+def _in_threads(work: Callable[..., Any], *arguments: Iterable[Any]) -> list[Any]:
+    if torch.get_num_threads() == 1:
+        return list(map(work, *arguments))
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        return list(pool.map(work, range(count)))
+        return list(pool.map(work, *arguments))
 
 
 def _arrays(tensors: Iterable[Tensor]) -> Arrays:
@@ -79,10 +83,20 @@ class _Unrolled(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, loop: Loop, numbers: Numbers, keep: bool, *weights: Tensor) -> Tensor:
         arrays = _arrays(weights)
-        results = _each_video(lambda video: loop.forward(numbers[video], arrays, keep), len(numbers))
+
+        def unroll(video: Numbers, room: Arrays | None) -> Floats:
+            room = room or loop.room(arrays, 1)
+            for t, frame in enumerate(video):
+                old, new = (t, t + 1) if keep else (0, 0)
+                loop.forward(frame, arrays, room, old, new)
+            return room[0][new]
+
+        # Large rooms are made in this thread: the memory of others goes back to the system after each step.
+        rooms = [loop.room(arrays, len(video)) if keep else None for video in numbers]
+        states = _in_threads(unroll, numbers, rooms)
         ctx.loop, ctx.numbers, ctx.weights = loop, numbers, arrays
-        ctx.save_for_backward(*(torch.from_numpy(array) for _, kept in results for array in kept))
-        return torch.from_numpy(np.stack([state for state, _ in results]))
+        ctx.save_for_backward(*(torch.from_numpy(array) for room in rooms for array in room or ()))
+        return torch.from_numpy(np.stack(states))
 
     @staticmethod
     @torch.autograd.function.once_differentiable
@@ -97,5 +111,5 @@ class _Unrolled(torch.autograd.Function):
             return found
 
         # Summed in the videos' order, so that the threads' timing changes nothing.
-        by_weight = zip(*_each_video(gradients, count), strict=True)
+        by_weight = zip(*_in_threads(gradients, range(count)), strict=True)
         return None, None, None, *(torch.from_numpy(sum(parts[1:], parts[0])) for parts in by_weight)
