@@ -4,9 +4,12 @@ A cycle is (3, frames, 2): the dot that leaves the start marker, the one between
 the one that arrives at the start marker. Backwards, the first and the last change roles.
 """
 
+import itertools
+
 import numpy as np
 from numpy.typing import NDArray
 
+from pathtracker.stimuli.encounters import count_encounters
 from pathtracker.stimuli.field import anywhere, is_inside, keep_clear
 from pathtracker.stimuli.loops import MARGIN, join_points
 from pathtracker.stimuli.motion import direction, uniform
@@ -42,6 +45,39 @@ def draw_cycles(
 
 def played_backwards(cycles: Floats) -> Floats:
     return pick(cycles, *np.s_[..., ::-1, ::-1])
+
+
+def encounters_in_cycles(cycles: Floats) -> NDArray[np.int32]:
+    """(n, 3): those that each dot of the first cycle has with the cycles' dots of other roles."""
+    return _encounters_by_cycle(cycles[:, 0], cycles).sum(axis=1, dtype=np.int32)
+
+
+def within_encounters(cycles: Floats, most: int) -> NDArray[np.bool_]:
+    """Which scenes have at most so many `encounters_in_cycles`, once further cycles are reversed as needed.
+
+    Either direction of a further cycle is as good, and trying both spares walking many more scenes.
+    """
+    if cycles.shape[1] == 1:
+        return np.asarray(np.all(encounters_in_cycles(cycles) <= most, axis=1))
+    first, further = cycles[:, 0], cycles[:, 1:]
+    as_drawn = _encounters_by_cycle(first, cycles)
+    change = _encounters_by_cycle(first, played_backwards(further)) - as_drawn[:, 1:]
+    choices = np.array(list(itertools.product((False, True), repeat=further.shape[1])), bool)
+    fits = np.all(as_drawn.sum(axis=1, keepdims=True) + choices @ change <= most, axis=2)
+    backwards = choices[fits.argmax(axis=1)]
+    further[backwards] = played_backwards(further[backwards])
+    return np.asarray(fits.any(axis=1))
+
+
+def _encounters_by_cycle(three: Floats, cycles: Floats) -> NDArray[np.int32]:
+    """(n, cycles, 3): those that each of `three` (n, 3, frames, 2) has with a cycle's dots of other roles."""
+    count, each, _, frames, _ = cycles.shape
+    dots = cycles.reshape(count, 3 * each, frames, 2)
+    totals = []
+    for role in range(3):  # A count is the same in both directions.
+        counts = count_encounters(three[:, role], dots).reshape(count, each, 3)
+        totals.append(counts.sum(axis=2, dtype=np.int32) - counts[..., role])
+    return np.stack(totals, axis=2)
 
 
 def _draw_places(rng: np.random.Generator, targets: int, attempts: int) -> tuple[Floats, NDArray[np.bool_]]:

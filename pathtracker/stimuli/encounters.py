@@ -16,9 +16,10 @@ NEAR = 1.5
 
 def onsets(ongoing: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """(..., frames): the first frame of each episode in which `ongoing` (..., frames) holds."""
-    before = np.roll(ongoing, 1)
-    before[..., 0] = False
-    return ongoing & ~before
+    begins, flat = np.empty(ongoing.shape, bool), ongoing.ravel()  # End to end, which is quicker.
+    np.greater(flat[1:], flat[:-1], out=begins.ravel()[1:])
+    begins[..., 0] = ongoing[..., 0]
+    return begins
 
 
 def count_each(marks: NDArray[np.bool_]) -> NDArray[np.int32]:

@@ -41,8 +41,10 @@ def anywhere(rng: np.random.Generator, *shape: int) -> Floats:
 
 def pixels_apart(first: Floats, second: Floats) -> NDArray[np.int8]:
     """Distance in king's moves between the lit pixels. Within 1, a dot is in the other's marker."""
-    one, other = (np.moveaxis(np.floor(points), -1, 0).astype(np.int8, "C") for points in (first, second))
-    return np.maximum(np.abs(one[0] - other[0]), np.abs(one[1] - other[1]))
+    one, other = np.floor(first).astype(np.int8), np.floor(second).astype(np.int8)
+    # Each axis is copied out, as NumPy is slow on every second byte.
+    down, across = (np.abs(one[..., axis].copy() - other[..., axis].copy()) for axis in (0, 1))
+    return np.maximum(down, across)
 
 
 def keep_clear(points: Floats, places: Floats, pixels: int = 1) -> NDArray[np.bool_]:

@@ -78,9 +78,8 @@ def _try_to_join(
     too_far = np.sqrt(squared_length(went)) - np.sqrt(squared_length(wanted))
     turned_miss = too_far * too_far + np.square(length / 14)
     miss = np.hstack([squared_length(went - wanted), turned_miss])
-    nearest = np.argsort(miss, axis=1, kind="stable")[:, :_STEERED]
-    pair, rank = np.nonzero(np.take_along_axis(miss, nearest, 1) <= reach * reach)
-    is_turned, candidate = np.divmod(nearest[pair, rank], candidates)
+    pair, nearest = _nearest(miss, reach * reach)
+    is_turned, candidate = np.divmod(nearest, candidates)
     steps = np.diff(np.hstack([pick(shared, pair), pick(rest, pair, candidate)]), axis=1)
     turn = np.flatnonzero(is_turned)
     steps[turn] = _turned(steps[turn], went[pair[turn], candidate[turn]], wanted[pair[turn], 0])
@@ -89,6 +88,17 @@ def _try_to_join(
     good = np.flatnonzero(arrived & is_inside(bent).all(axis=1) & is_smooth(bent))
     found, first = np.unique(pair[good], return_index=True)
     return found, bent[good[first]]
+
+
+def _nearest(miss: Floats, limit: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Where each row's smallest few misses are, in order, if within the limit. It overwrites them."""
+    rows = np.arange(len(miss))
+    columns, within = np.empty((len(miss), _STEERED), np.intp), np.empty((len(miss), _STEERED), bool)
+    for rank in range(_STEERED):
+        columns[:, rank] = least = miss.argmin(axis=1)
+        within[:, rank] = miss[rows, least] <= limit
+        miss[rows, least] = np.inf
+    return np.flatnonzero(within) // _STEERED, columns[within]
 
 
 def _turned(steps: Floats, bearing: Floats, wanted: Floats) -> Floats:

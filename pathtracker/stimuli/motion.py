@@ -2,6 +2,9 @@
 
 Positions are (row, column) in pixels. Only +, −, ×, ÷ and a table of directions touch them, because
 those give the same bits on every processor, where NumPy's sine and cosine do not.
+
+While walking, a point is one complex number, row + column × i, which NumPy handles quickest. It is only ever
+multiplied by a purely real or a purely imaginary number, so each part is still one rounded product.
 """
 
 import math
@@ -11,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pathtracker.stimuli.points import Floats, for_both_axes, on_both_axes, whole_points
+from pathtracker.stimuli.points import Floats, Points, both_axes, whole_points
 from pathtracker.support.errors import UserError
 
 STEP = 0.3
@@ -24,7 +27,11 @@ _TICKS = 1 << 12  # Headings are counted in these parts of a full turn.
 _TICKS_PER_RADIAN = _TICKS / math.tau
 _ANGLES = np.arange(_TICKS) / _TICKS_PER_RADIAN
 _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1).round(6).astype(np.float32)
-_LEFTWARDS = np.stack([-_DIRECTIONS[:, 1], _DIRECTIONS[:, 0]], axis=1)
+_AHEAD = whole_points(_DIRECTIONS)
+_LAST_TICK = np.array(_TICKS - 1, np.int32)  # `ticks & _LAST_TICK` drops whole turns.
+_BOTH_TRUE = np.array(0x0101, np.uint16)  # Two booleans, read as one number.
+
+_Ticks = NDArray[np.int32]
 
 _CURVATURE = 0.25  # Standard deviation, in radians per pixel; set to match the original's distances.
 _MEMORY = 2.5  # Pixels over which a path keeps its curvature.
@@ -35,7 +42,7 @@ _KICKS_AT_ONCE = 1 << 15  # Random numbers: enough to spare calls, few enough to
 
 def direction(turns: NDArray[np.floating[Any]]) -> Floats:
     """Unit vectors (..., 2) for headings given as fractions of a full turn."""
-    return _look_up(_DIRECTIONS, _within_a_turn(np.rint(turns * _TICKS).astype(np.intp)))
+    return both_axes(_ahead(np.rint(turns * _TICKS).astype(np.int32) & _LAST_TICK))
 
 
 def heading_of(vectors: Floats) -> Floats:
@@ -50,12 +57,8 @@ def _nearest_ticks(vectors: Floats, choices: int) -> NDArray[np.intp]:
     return spacing * np.argmax(vectors[:, :1] * down + vectors[:, 1:] * across, axis=1)
 
 
-def _within_a_turn(ticks: NDArray[np.intp]) -> NDArray[np.intp]:
-    return ticks & (_TICKS - 1)
-
-
-def _look_up(table: Floats, ticks: NDArray[np.intp]) -> Floats:
-    return table.take(ticks, axis=0, mode="wrap")  # The quickest mode, for ticks within a turn.
+def _ahead(heading: _Ticks) -> Points:
+    return _AHEAD.take(heading, mode="wrap")  # The quickest mode, for ticks within a turn.
 
 
 def uniform(rng: np.random.Generator, *shape: int) -> Floats:
@@ -74,27 +77,30 @@ class _Walls:
         radius = max(_TIGHTEST_RADIUS, fastest / math.radians(MAX_TURN_DEGREES))
         if min(canvas) < (smallest := math.ceil(4 * radius + 2 * fastest + 1)):
             raise UserError(f"At speed {speed:g} objects need {smallest} pixels each way to turn in.")
-        self.sharpest = (pace * np.float32(_TICKS_PER_RADIAN / radius)).astype(np.intp)
-        cosine, sine = _look_up(_DIRECTIONS, self.sharpest).T
+        self.sharpest = (pace * np.float32(_TICKS_PER_RADIAN / radius)).astype(np.int32)
+        sharpest_step = _ahead(self.sharpest)
         # The steps of a constant turn are the sides of a regular polygon.
-        apothem = pace / 2 * (1 + cosine) / sine
+        apothem = pace / 2 * (1 + sharpest_step.real) / sharpest_step.imag
         reach = np.sqrt(apothem * apothem + pace * pace / 4) + np.float32(_CLEARANCE)
-        self._apothem = for_both_axes(apothem)
+        self._half_step, self._leftwards = (pace / 2).astype(np.complex64), apothem * np.complex64(1j)
         self._room = np.stack([np.float32(side / 2) - reach for side in canvas], axis=1)
-        self._centres = np.empty((2, len(pace), 2), np.float32)
+        # `safe_side` runs for every frame, so its arrays and its views of them are made once.
+        circles = np.empty((2, len(pace)), np.complex64)
+        self._circles, self._offsets = tuple(circles), both_axes(circles)
+        self._fits = np.empty(self._offsets.shape, bool)
+        self._fits_as_pairs = self._fits.view(np.uint16)[..., 0]
 
-    def safe_side(self, position: Floats, heading: NDArray[np.intp], step: Floats) -> NDArray[np.int8]:
-        """Which circle fits after one more `step`: 1 for the left or both, -1 for the right, 0 for none."""
-        middle = step * np.float32(0.5)
+    def safe_side(self, position: Points, ahead: Points) -> NDArray[np.int8]:
+        """Which circle fits after one more step: 1 for the left or both, -1 for the right, 0 for none."""
+        middle, to_centre = self._circles[1], ahead * self._leftwards
+        np.multiply(ahead, self._half_step, middle)
         middle += position
-        to_centre = _look_up(_LEFTWARDS, heading)
-        to_centre *= self._apothem
-        centres = self._centres
-        np.add(middle, to_centre, out=centres[0])
-        np.subtract(middle, to_centre, out=centres[1])
-        left, right = on_both_axes(np.abs(centres, out=centres) <= self._room)
-        only_right = right > left
-        return left.view(np.int8) - only_right.view(np.int8)
+        np.add(middle, to_centre, self._circles[0])
+        middle -= to_centre
+        np.less_equal(np.abs(self._offsets, self._offsets), self._room, self._fits)
+        fits = self._fits_as_pairs == _BOTH_TRUE
+        left, right = fits[0], fits[1]
+        return left.view(np.int8) - (right > left).view(np.int8)
 
 
 def walk(
@@ -112,45 +118,43 @@ def walk(
     MAX_TURN_DEGREES in a frame, at the walls too. It sets off at random, or along `headings` (n,), in
     full turns, where a wall allows.
     """
-    count = len(starts)
-    centre = np.tile(np.array(canvas, np.float32) / 2, (count, 1))
+    count, centre = len(starts), np.complex64(complex(*canvas) / 2)
     pace = np.float32(STEP * speed) * (1 + np.float32(pace_spread) * (2 * uniform(rng, count) - 1))
     walls = _Walls(canvas, pace, speed, pace_spread)
     most = walls.sharpest.astype(np.float32)
-    least, stride = -most, for_both_axes(pace)
+    least, stride = -most, pace.astype(np.complex64)
 
     # The turn per frame, in ticks, is an autoregressive process with uniform kicks.
     keep = 1 - pace / np.float32(_MEMORY + STEP * speed / 2)
     width = pace * np.float32(_CURVATURE * _TICKS_PER_RADIAN * math.sqrt(12))
     turn = width * (uniform(rng, count) - np.float32(0.5))
 
-    path = np.empty((frames, count, 2), np.float32)
-    position = starts.astype(np.float32, order="C")
-    position -= centre
-    np.add(position, centre, out=path[0])
-    heading = _first_heading(uniform(rng, count) if headings is None else headings, position, stride, walls)
-    step = _look_up(_DIRECTIONS, heading) * stride
-    side = walls.safe_side(position, heading, step)
+    path = np.empty((frames, count), np.complex64)  # From the canvas's centre, until the end.
+    position = path[0] = whole_points(starts.astype(np.float32, order="C")) - centre
+    heading = _first_heading(uniform(rng, count) if headings is None else headings, position, walls)
+    ahead = _ahead(heading)
+    side = walls.safe_side(position, ahead)
     for frame, kick in enumerate(_kicks(rng, frames - 1, width * np.sqrt(1 - keep * keep)), 1):
-        position += step
-        np.add(position, centre, out=path[frame])
+        ahead *= stride
+        position = np.add(position, ahead, path[frame])
         turn *= keep
         turn += kick
         np.minimum(np.maximum(turn, least, out=turn), most, out=turn)
-        wanted = _within_a_turn(heading + turn.astype(np.intp))
-        step = _look_up(_DIRECTIONS, wanted)
-        step *= stride
-        next_side = walls.safe_side(position, wanted, step)
+        wanted = turn.astype(np.int32)
+        wanted += heading
+        wanted &= _LAST_TICK
+        ahead = _ahead(wanted)
+        next_side = walls.safe_side(position, ahead)
         (blocked,) = (next_side == 0).nonzero()
         # These follow the circle that fitted last; a dot that has had none yet goes straight on, inwards.
         next_side[blocked] = last_side = side[blocked]
         escape = walls.sharpest[blocked] * last_side
         turn[blocked] = escape  # Its momentum carries the dot off the wall.
-        wanted[blocked] = escaping = _within_a_turn(heading[blocked] + escape)
-        escaping_step = _look_up(_DIRECTIONS, escaping) * stride.take(blocked, axis=0)
-        whole_points(step)[blocked] = whole_points(escaping_step)
+        wanted[blocked] = escaping = (heading[blocked] + escape) & _LAST_TICK
+        ahead[blocked] = _ahead(escaping)
         heading, side = wanted, next_side
-    return path.swapaxes(0, 1)
+    path += centre
+    return both_axes(path).swapaxes(0, 1)
 
 
 def _kicks(rng: np.random.Generator, frames: int, widths: Floats) -> Iterator[Floats]:
@@ -163,9 +167,9 @@ def _kicks(rng: np.random.Generator, frames: int, widths: Floats) -> Iterator[Fl
         yield from kicks
 
 
-def _first_heading(turns: Floats, position: Floats, stride: Floats, walls: _Walls) -> NDArray[np.intp]:
+def _first_heading(turns: Floats, position: Points, walls: _Walls) -> _Ticks:
     """The heading asked for, or one toward the canvas's centre where that would not be safe."""
-    heading = _within_a_turn((turns * _TICKS).astype(np.intp))
-    unsafe = walls.safe_side(position, heading, _look_up(_DIRECTIONS, heading) * stride) == 0
-    heading[unsafe] = _nearest_ticks(-position[unsafe], choices=64)
+    heading = (turns * _TICKS).astype(np.int32) & _LAST_TICK
+    unsafe = walls.safe_side(position, _ahead(heading)) == 0
+    heading[unsafe] = _nearest_ticks(both_axes(-position[unsafe]), choices=64)
     return heading

@@ -7,18 +7,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
+Points = NDArray[np.complex64]
 
 _POINTS_IN_CACHE = 1 << 16
 
 
-def whole_points(points: Floats) -> NDArray[np.complex64]:
+def whole_points(points: Floats) -> Points:
     """A view (...) of the points with one item for each, to copy them by."""
     return points.view(np.complex64)[..., 0]
 
 
+def both_axes(points: Points) -> Floats:
+    """The opposite of `whole_points`: a view (..., 2)."""
+    return points[..., None].view(np.float32)
+
+
 def pick(points: Floats, *index: Any) -> Floats:
     """`points[index]`, for an index that leaves the last axis alone, as a contiguous array."""
-    return np.ascontiguousarray(whole_points(points)[index])[..., None].view(np.float32)
+    return both_axes(np.ascontiguousarray(whole_points(points)[index]))
 
 
 def reverse_where(backwards: NDArray[np.bool_], paths: Floats) -> None:

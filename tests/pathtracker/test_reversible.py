@@ -67,6 +67,8 @@ def judge(tracks, starts, goal):
 @example(Settings(8, 512, "reversible", speed=4, targets=4))
 @example(Settings(8, 32, "reversible", speed=4, targets=4))
 @example(Settings(2, 64, "reversible", speed=4, encounters=0))
+@example(Settings(14, 32, "reversible", encounters=8))
+@example(Settings(40, 64, "reversible", speed=4, encounters=3, targets=4))
 def test_played_backwards_every_video_is_valid_with_the_opposite_label(wanted):
     scenes = draw_scenes(wanted, 64)
     assert scenes.tracks.shape == (64, wanted.distractors + wanted.targets, wanted.frames, 2)
@@ -85,7 +87,9 @@ def test_played_backwards_every_video_is_valid_with_the_opposite_label(wanted):
     ("wanted", "checksum"),
     [
         (Settings(**CORE), "0ea585c764647474"),
-        (Settings(**CORE, encounters=4, targets=2), "d277cc959eac25bc"),
+        (Settings(**CORE, encounters=4, targets=2), "e0cdc7a0165d3376"),
+        (Settings(**CORE, encounters=8), "1b01362abc5f5583"),
+        (Settings(**CORE, encounters=1), "b738b114ebf01695"),
         (Settings(2, 32, "reversible", seed=7), "83d309f17483a512"),
         (Settings(5, 160, "reversible", speed=3.5), "a4f8ac039782c251"),
         (Settings(**CORE, occluders=2, appearance="swapped"), "537eb9f17ab27b3b"),
@@ -109,6 +113,16 @@ def test_arranged_encounters_do_not_crowd_the_goal_at_one_end():
     near_goal = np.linalg.norm(scenes.tracks[:, :, [0, -1]] - scenes.goal[:, None, None] - 0.5, axis=-1) < 6
     at_first, at_last = near_goal.sum(axis=1).T
     assert abs(np.corrcoef(at_last - at_first, scenes.labels)[0, 1]) < 0.06  # Three standard errors.
+
+
+def test_dots_that_meet_nobody_favour_no_side_of_the_frame_and_no_direction_of_time():
+    tracks = draw_scenes(Settings(40, 64, "reversible", encounters=0), 512).tracks[:, 3:] - 16
+    assert np.abs(tracks.mean(axis=(0, 1))).max() < 0.25  # Four standard errors.
+    first, last = np.linalg.norm(tracks[:, :, [0, -1]], axis=-1).mean(axis=(0, 1))
+    assert first == pytest.approx(last, abs=0.15)
+    # A path and its mirror image keep the same distances from the centre.
+    distances = np.linalg.norm(tracks[:, :, ::21], axis=-1).reshape(-1, 4).round(3)
+    assert len(np.unique(distances, axis=0)) == len(distances)
 
 
 def test_the_goal_is_as_near_to_every_start_marker():

@@ -11,18 +11,16 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from pathtracker.stimuli.cycles import draw_cycles, played_backwards
+from pathtracker.stimuli.cycles import draw_cycles, played_backwards, within_encounters
 from pathtracker.stimuli.designs import Design
-from pathtracker.stimuli.encounters import choose_exactly, count_encounters, walk_past
-from pathtracker.stimuli.field import anywhere, keep_clear, walk_in_field
-from pathtracker.stimuli.motion import uniform
-from pathtracker.stimuli.points import Floats, in_pieces, pick, reverse_where
+from pathtracker.stimuli.others import LONGEST_WITH_ENCOUNTERS, draw_others
+from pathtracker.stimuli.points import Floats, in_pieces, reverse_where
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.errors import UserError
 
 FEWEST_FRAMES = 32
-SHORTEST, LONGEST_WITH_ENCOUNTERS = 64, 256
-"""Limits of frames × speed."""
+SHORTEST = 64
+"""Of frames × speed."""
 
 _MAX_ROUNDS = 200
 _MAX_POSITIONS = 1 << 20  # Wanted at once, to bound memory. Several times as many are walked.
@@ -92,58 +90,11 @@ def _draw_scenes(
     """The attempts that worked, some at a time: their cycles, their other dots, and their goal's side."""
     cycles, goal_is_next = draw_cycles(rng, settings, attempts)
     if settings.encounters is not None:
-        few_enough = np.all(_encounters_in_cycles(cycles) <= settings.encounters, axis=1)
+        few_enough = within_encounters(cycles, settings.encounters)
         cycles, goal_is_next = cycles[few_enough], goal_is_next[few_enough]
     for piece in in_pieces(len(cycles), settings.distractors * settings.frames, 2 * _MAX_POSITIONS):
-        others, complete = _draw_others(rng, settings, cycles[piece])
+        others, complete = draw_others(rng, settings, cycles[piece])
         yield cycles[piece][complete], others, goal_is_next[piece][complete]
-
-
-def _encounters_in_cycles(cycles: Floats) -> NDArray[np.int32]:
-    """(n, 3): those that each dot of the first cycle has with the cycles' dots of other roles."""
-    count, targets, _, frames, _ = cycles.shape
-    dots = cycles.reshape(count, 3 * targets, frames, 2)
-    totals = []
-    for role in range(3):  # A count is the same in both directions.
-        counts = count_encounters(dots[:, role], dots)
-        counts[:, role::3] = 0
-        totals.append(counts.sum(axis=1, dtype=np.int32))
-    return np.stack(totals, axis=1)
-
-
-def _draw_others(
-    rng: np.random.Generator, settings: Settings, cycles: Floats
-) -> tuple[Floats, NDArray[np.bool_]]:
-    """The dots outside the cycles, for the scenes that got enough of them, and which scenes those are."""
-    needed = settings.distractors - 2 * settings.targets
-    if not needed:  # Then `encounters` is None or 0, which the cycles already keep to.
-        return np.empty((len(cycles), 0, settings.frames, 2), np.float32), np.ones(len(cycles), bool)
-
-    spare = 3 + needed * settings.targets // 9
-    if settings.encounters is not None:  # The longer the paths, the fewer keep clear of the target.
-        spare += math.ceil(1.5 * needed * settings.frames * settings.speed / LONGEST_WITH_ENCOUNTERS)
-    paths = pick(walk_in_field(rng, settings, anywhere(rng, len(cycles), needed + spare), pace_spread=0), ...)
-    usable = np.ones(paths.shape[:2], bool)
-    reverse_where(uniform(rng, *usable.shape) < 0.5, paths)  # Each dot gets a direction of its own.
-    # Two of these are the target, forwards and backwards. The third gets as many encounters, or the dots
-    # that gather along the others' paths would show which way the cycle turns.
-    three = cycles[:, 0]
-    if settings.encounters:
-        to_meet = np.tile(three, (1, settings.encounters * 5 // 4 + 2, 1, 1))
-        passing, smooth = walk_past(rng, settings, to_meet)
-        paths, usable = np.concatenate([passing, paths], axis=1), np.hstack([smooth, usable])
-    places = cycles[:, :, :, 0].reshape(len(cycles), 3 * settings.targets, 2)
-    for frame in (0, -1):
-        usable &= keep_clear(pick(paths, ..., frame), places)
-
-    if settings.encounters is None:
-        chosen = usable & (usable.cumsum(axis=1) <= needed)
-    else:
-        counts = np.stack([count_encounters(three[:, role], paths) for role in range(3)], axis=2)
-        chosen = choose_exactly(counts, usable, settings.encounters - _encounters_in_cycles(cycles), needed)
-    complete = chosen.sum(axis=1) == needed
-    chosen[~complete] = False
-    return paths[chosen].reshape(-1, needed, settings.frames, 2), complete
 
 
 DESIGN = Design(
