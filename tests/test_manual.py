@@ -115,8 +115,8 @@ def quickly(tmp_path, monkeypatch):
 
 
 def with_examples(has):
-    # The page on users' own models mixes commands and Python, and has a test of its own.
-    pages = [page for page in PAGES if has(page) and page.name != "own-model.md"]
+    # The pages on users' own models mix commands and Python or need an endpoint, and have their own tests.
+    pages = [page for page in PAGES if has(page) and page.stem not in ("own-model", "any-model", "vlm")]
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
