@@ -67,9 +67,10 @@ class ForEachLength(Observer):
         return self._made_for(dataset.frames).columns(dataset)
 
     def identity(self) -> str:
+        self._latest.clear()  # Answering may have changed it.
         made = None
         with suppress(UserError), _seeded():
-            made = self._call(Settings().frames)  # Afresh: answering may have changed the one that is kept.
+            made = self._call(Settings().frames)
         return fingerprint(users_module(self._factory), self._factory, made)
 
     def _call(self, frames: int) -> Any:

@@ -2,11 +2,13 @@
 
 import functools
 import inspect
+import logging
 import random
 import site
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path, PurePath
 from types import ModuleType
 
@@ -16,7 +18,9 @@ import xxhash
 from pathtracker.version import __version__
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, np.generic)
-_GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
+_IGNORED = (random.Random, np.random.Generator, np.random.RandomState, logging.Logger, logging.Handler)
+"""What they hold differs from one process to the next, while the model stays the same."""
+_ADDED_BY_PYTHON = ("_abc_impl", "__slotnames__", "__annotations__")
 _OURS = ("pathtracker", "baselines")
 
 
@@ -36,7 +40,8 @@ def fingerprint(*things: object) -> str:
             digest.update(type(thing).__qualname__.encode())
             for block in _own_bytes(thing):
                 digest.update(block)
-            waiting += _parts(thing)
+            with suppress(Exception):  # Some objects cannot be looked into, and count by their type.
+                waiting += _parts(thing)
     return digest.hexdigest()
 
 
@@ -52,12 +57,12 @@ def _own_bytes(thing: object) -> Iterator[bytes]:
 
 def _parts(thing: object) -> list[object]:
     torch = sys.modules.get("torch")
-    if isinstance(thing, (*_GENERATORS, PurePath)):
+    if isinstance(thing, (*_IGNORED, PurePath)):
         return []
     if isinstance(thing, ModuleType):
         return _module_parts(thing)
     if inspect.isclass(thing):
-        members = [member for member in vars(thing).items() if member[0] != "_abc_impl"]
+        members = [member for member in vars(thing).items() if member[0] not in _ADDED_BY_PYTHON]
         own = [*members, *thing.__bases__] if _is_users(sys.modules.get(thing.__module__)) else []
         return [thing.__qualname__, sys.modules.get(thing.__module__), *own]
     if inspect.isfunction(thing):
@@ -80,7 +85,7 @@ def _parts(thing: object) -> list[object]:
         return list(thing)
     if isinstance(thing, set | frozenset):
         return [*sorted(repr(item) for item in thing if isinstance(item, _PLAIN))]
-    return [type(thing), getattr(thing, "__dict__", None)]
+    return [type(thing), object.__getstate__(thing)]
 
 
 def _module_parts(module: ModuleType) -> list[object]:
