@@ -4,7 +4,7 @@ CHECKSUMS = {
     "tracking-1": {
         "core": "c127756733813bac",
         "slow": "939de4ad55f263b1",
-        "fast": "9015665d71008a38",
+        "fast": "791ce3d18e324225",
         "crowd": "bbd86a83dba9b780",
         "long": "9088aed12b2f3b11",
         "close": "ee98a85350d6c29e",

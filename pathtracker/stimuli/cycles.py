@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pathtracker.stimuli.encounters import count_encounters
 from pathtracker.stimuli.field import anywhere, is_inside, keep_clear
 from pathtracker.stimuli.loops import MARGIN, join_points
+from pathtracker.stimuli.meeting import meet_halfway, must_meet_halfway
 from pathtracker.stimuli.motion import direction, uniform
 from pathtracker.stimuli.points import Floats, for_both_axes, pick, squared_length
 from pathtracker.stimuli.settings import Settings
@@ -33,7 +34,8 @@ def draw_cycles(
     """
     places, goal_is_next = _draw_places(rng, settings.targets, attempts)
     next_places = np.roll(places, -1, axis=2)
-    legs, joined = join_points(rng, settings, places.reshape(-1, 2), next_places.reshape(-1, 2))
+    join = meet_halfway if must_meet_halfway(settings) else join_points
+    legs, joined = join(rng, settings, places.reshape(-1, 2), next_places.reshape(-1, 2))
     cycles = legs.reshape(*places.shape[:3], settings.frames, 2)
     # A walk looks different forwards and backwards, so each cycle gets a direction of its own.
     backwards = uniform(rng, *cycles.shape[:2]) < 0.5

@@ -84,7 +84,7 @@ def _try_to_join(
     turn = np.flatnonzero(is_turned)
     steps[turn] = _turned(steps[turn], went[pair[turn], candidate[turn]], wanted[pair[turn], 0])
 
-    bent, arrived = _steer(steps, starts[pair], ends[pair], pace)
+    bent, arrived = steer(steps, starts[pair], ends[pair], pace)
     good = np.flatnonzero(arrived & is_inside(bent).all(axis=1) & is_smooth(bent))
     found, first = np.unique(pair[good], return_index=True)
     return found, bent[good[first]]
@@ -110,7 +110,7 @@ def _turned(steps: Floats, bearing: Floats, wanted: Floats) -> Floats:
     return np.stack([cosine * down - sine * across, sine * down + cosine * across], axis=-1)
 
 
-def _steer(steps: Floats, starts: Floats, ends: Floats, pace: np.float32) -> tuple[Floats, NDArray[np.bool_]]:
+def steer(steps: Floats, starts: Floats, ends: Floats, pace: np.float32) -> tuple[Floats, NDArray[np.bool_]]:
     """Paths whose `steps` are turned a little to one side, so that each ends at its end; and which do.
 
     Adding a drift would change the pace, by which a dot could then be recognised. Here each step is pushed

@@ -18,6 +18,7 @@ class Suite:
     tracks: dict[str, Settings]
     videos_per_scene: int
     """2 where each scene is shown forwards and backwards, in neighbouring rows."""
+    summary: str
 
     def draw(self, track: str) -> Scenes:
         """All the videos of a track, without their pixels."""
@@ -44,7 +45,25 @@ _TRACKING = {
 }
 _PAPER = {settings.condition: settings for settings in combinations(PAPER_CONDITIONS)}
 
-SUITES = {suite.name: suite for suite in (Suite("tracking-1", _TRACKING, 2), Suite("paper", _PAPER, 1))}
+SUITES = {
+    suite.name: suite
+    for suite in (
+        Suite(
+            "tracking-1",
+            _TRACKING,
+            videos_per_scene=2,
+            summary="Each scene is shown forwards and backwards, with opposite answers, so an observer that "
+            "ignores the order of the frames gets exactly 50%.",
+        ),
+        Suite(
+            "paper",
+            _PAPER,
+            videos_per_scene=1,
+            summary="These are the six conditions of the PathTracker paper, in its design, where much can be "
+            "answered without tracking.",
+        ),
+    )
+}
 
 
 def find_suite(name: str) -> Suite:

@@ -91,7 +91,7 @@ def test_played_backwards_every_video_is_valid_with_the_opposite_label(wanted):
         (Settings(**CORE, encounters=8), "1b01362abc5f5583"),
         (Settings(**CORE, encounters=1), "b738b114ebf01695"),
         (Settings(2, 32, "reversible", seed=7), "83d309f17483a512"),
-        (Settings(5, 160, "reversible", speed=3.5), "a4f8ac039782c251"),
+        (Settings(5, 160, "reversible", speed=3.5), "f1bc6055e1ba3cc7"),
         (Settings(**CORE, occluders=2, appearance="swapped"), "537eb9f17ab27b3b"),
         (Settings(5, 16, occluders=4, appearance="distinct"), "0620bb02667f565a"),
     ],
@@ -249,3 +249,15 @@ def test_a_file_keeps_its_factors_under_a_format_that_earlier_releases_refuse(tm
         assert dataset.encounters.tolist() == [3] * 5 and dataset.attrs["format_version"] == 2
     with open_dataset(write_dataset(tmp_path / "plain.h5", Settings(), 1)) as dataset:
         assert dataset.attrs["format_version"] == 1
+
+
+@pytest.mark.parametrize(("speed", "frames"), [(4, 64), (3, 64), (4, 101)])
+def test_a_fast_dot_is_not_recognised_by_its_way_round_the_field_or_its_heading(speed, frames):
+    scenes = draw_scenes(Settings(2, frames, "reversible", speed), 1024)
+    paths = scenes.tracks[..., 0] + 1j * scenes.tracks[..., 1] - (16 + 16j)
+    leaving, arriving = paths[:, 0, :8], paths[np.arange(1024), 1 - scenes.labels, -8:]
+    spins = [(path[:, :-1].conj() * np.diff(path)).imag.sum(axis=1) for path in (leaving, arriving)]
+    headings = [path[:, -1] - path[:, 0] for path in (leaving, arriving)]
+    # Simply walked at speed 4, each of these gives two labels in three.
+    for alike in (spins[0] * spins[1] > 0, (headings[0] * headings[1].conj()).real > 0):
+        assert np.mean(alike == scenes.labels) < 0.57
