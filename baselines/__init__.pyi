@@ -1,3 +1,4 @@
+from .benchmark.running import run_benchmark as run_benchmark
 from .classification.networks import load_run as load_run
 from .classification.training import train as train
 from .observers.evaluation import evaluate as evaluate

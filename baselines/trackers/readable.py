@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from baselines.observers.protocol import CannotAnswer
 from pathtracker.formats.dataset import Dataset
 from pathtracker.stimuli.reading import dot_mask, find_bars, find_markers, find_starts, shows_the_task
 from pathtracker.stimuli.render import BLUE, RED, RING
@@ -67,7 +68,7 @@ def refuse_unreadable(dataset: Dataset) -> None:
     try:
         read_markers(videos)
     except UserError as error:
-        raise UserError(f"{dataset.path}: {error}") from None
+        raise CannotAnswer(f"{dataset.path}: {error}") from None
 
 
 def _sample(dataset: Dataset) -> np.ndarray:
@@ -85,7 +86,7 @@ def refuse_unfollowable(dataset: Dataset) -> None:
 
     solid_squares = lit[..., 1:, 1:] & lit[..., 1:, :-1] & lit[..., :-1, 1:] & lit[..., :-1, :-1]
     if np.mean(solid_squares.any(axis=(2, 3))) > 0.9:
-        raise UserError(
+        raise CannotAnswer(
             f"The trackers cannot read {dataset.path}: it has patches with more than 127 of green, such as "
             "large dots or light occluders. They would take each of those pixels for a dot."
         )
@@ -94,11 +95,11 @@ def refuse_unfollowable(dataset: Dataset) -> None:
     accounted_for = lit[:, 1:] | (rings | find_bars(videos))[:, None]
     vanished = lit[:, :-1] & ~_widened(accounted_for, REACH)
     if np.mean(vanished.any(axis=(1, 2, 3))) > 0.5:
-        raise UserError(
+        raise CannotAnswer(
             f"The trackers cannot read {dataset.path}: in most of its videos a dot vanishes, or jumps more "
             f"than {REACH} pixels. The only occluders that they know are static and grey, (96, 96, 96)."
         )
 
 
-def _cannot_read(cause: str) -> UserError:
-    return UserError(f"The trackers and shortcuts cannot read these videos: {cause}.")
+def _cannot_read(cause: str) -> CannotAnswer:
+    return CannotAnswer(f"The trackers and shortcuts cannot read these videos: {cause}.")

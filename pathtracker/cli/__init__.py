@@ -32,6 +32,7 @@ COMMANDS = {
     "train": "train",
     "evaluate": "evaluate",
     "share": "share",
+    "benchmark": "benchmark",
     "sweep": "sweep",
     "experiment": "experiment",
     "analyze": "analyze",
