@@ -27,7 +27,18 @@ from pathtracker.stimuli.generator import generate
 from pathtracker.stimuli.settings import Settings
 
 ARCHITECTURES = [
-    *("int", "int-small", "convgru", "r3d", "r3d-no-stride", "r3d-flow", "mc3", "r2plus1d", "i3d"),
+    *(
+        "int",
+        "int-small",
+        "convgru",
+        "convgru-small",
+        "r3d",
+        "r3d-no-stride",
+        "r3d-flow",
+        "mc3",
+        "r2plus1d",
+        "i3d",
+    ),
     *("timesformer", "timesformer-joint", "timesformer-imagenet"),
 ]
 LARGEST_STEP = {"cpu": 1e11, "mps": 1e12, "cuda": 2e13}  # Forward operations, to keep the benchmark short.
@@ -63,7 +74,8 @@ def measure(
     device = videos.device
     model = build_model(name, videos.shape[2], pretrained=False).to(device).eval()
     with sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
-        model(videos[:1])
+        # The counter cannot see into a fused loop.
+        model.final_state(videos[:1]) if isinstance(model, RecurrentNetwork) else model(videos[:1])
     operations = counter.get_total_flops()
     batch = int(min(max(LARGEST_STEP[device.type] // operations, 1), len(videos)))
     videos, labels = videos[:batch], labels[:batch]

@@ -15,6 +15,8 @@ LADDER = ((1, 8), (3, 10), (5, 13), (7, 16), (9, 20), (11, 24), (13, 28), (14, 3
 REHEARSAL = (14, 8)
 USUAL_DISTRACTORS = 14
 PROMOTION_ACCURACY = 0.8
+MIXTURE_PROMOTION_ACCURACY = 0.9
+"""From 32 frames on. A mixture has much to learn there, at half the cost of its own videos or less."""
 LATE_PROMOTION_ACCURACY = 0.7
 """For a network that is behind: some factors keep even a good tracker below `PROMOTION_ACCURACY`."""
 LAST_STAGE_BY = 0.5
@@ -31,15 +33,22 @@ class Curriculum:
     accuracy: float = 0.5
     peak: float = 0.5
 
-    def review(self, accuracy: float, videos: int, progress: float, last_stage: int) -> Health:
-        """Take in the accuracy on the latest `videos`."""
+    def review(
+        self,
+        accuracy: float,
+        videos: int,
+        progress: float,
+        last_stage: int,
+        needed: float = PROMOTION_ACCURACY,
+    ) -> Health:
+        """Take in the accuracy on the latest `videos`. A running accuracy above `needed` promotes."""
         self.accuracy += (accuracy - self.accuracy) * (1 - 0.5 ** (videos / MEMORY_VIDEOS))
         self.peak = max(self.peak, self.accuracy)
         if self.peak > 0.7 and self.accuracy < 0.5 + (self.peak - 0.5) / 3:
             return Health.COLLAPSED
         health = Health.SOUND if accuracy > self.peak - 0.05 else Health.UNSURE
-        behind = progress * last_stage > LAST_STAGE_BY * (self.stage + 1)
-        needed = LATE_PROMOTION_ACCURACY if behind else PROMOTION_ACCURACY
+        if progress * last_stage > LAST_STAGE_BY * (self.stage + 1):
+            needed = LATE_PROMOTION_ACCURACY
         if self.stage < last_stage and (self.accuracy > needed or progress >= LAST_STAGE_BY):
             self.stage = last_stage if progress >= LAST_STAGE_BY else self.stage + 1
             self.accuracy = self.peak = 0.5
@@ -66,6 +75,11 @@ def rung(dataset: Dataset, distractors: int, frames: int) -> Settings:
         occluders=min(dataset.occluders, 4),
         appearance=dataset.appearance,
     )
+
+
+def plain_rung(dataset: Dataset, distractors: int, frames: int) -> Settings:
+    """Balanced, and at speed 1 whatever the dataset. A run that version 0.1.0 began goes on with these."""
+    return Settings(min(distractors, _distractors(dataset)), frames)
 
 
 def _distractors(dataset: Dataset) -> int:

@@ -9,9 +9,17 @@ from typing import Any
 import torch
 from torch import nn
 
-from baselines.classification.curriculum import LADDER, REHEARSAL, Curriculum, rung
+from baselines.classification.curriculum import (
+    LADDER,
+    MIXTURE_PROMOTION_ACCURACY,
+    PROMOTION_ACCURACY,
+    REHEARSAL,
+    Curriculum,
+    plain_rung,
+    rung,
+)
 from baselines.classification.data import FixedVideos, FreshVideos, Split
-from baselines.classification.mixtures import Mixture, Source, TrainingData
+from baselines.classification.mixtures import Mixture, Source
 from baselines.classification.options import Options
 from baselines.classification.task import Choices, Classification, Setup
 from baselines.training.soap import Soap
@@ -35,13 +43,13 @@ class FastRecipe(Classification):
     def __init__(self, setup: Setup, takes_short_videos: bool) -> None:
         data, self._on_cpu = setup.data, setup.device.type == "cpu"
         stages = []
-        if takes_short_videos:
-            stages += [_short_videos(data, *size) for size in LADDER if size[1] < data.lengths[0]]
+        if takes_short_videos and setup.options.curriculum:
+            stages += [_short_videos(setup, *size) for size in LADDER if size[1] < data.lengths[0]]
         stages.append(Mixture([_own_videos(part.training) for part in data.parts], data.name))
         each = -(-(1000 if self._on_cpu else 2000) // len(data.parts))
         super().__init__(setup, stages, [part.validation.sample(each) for part in data.parts])
         self._recurrent, self._curriculum = setup.options.recurrent, Curriculum()
-        self._rehearsal = _short_videos(data, *REHEARSAL)
+        self._rehearsal = _short_videos(setup, *REHEARSAL)
 
     @staticmethod
     def choose(options: Options, training_videos: int, device: torch.device) -> Choices:
@@ -56,7 +64,7 @@ class FastRecipe(Classification):
         that failure leaves no gradient, so with small batches it spreads. In a short one it has one.
         """
         videos = self.stages[stage]
-        if not (self._recurrent and self._on_cpu and videos.frames >= 32):
+        if not (self._recurrent and self._on_cpu and self.setup.options.curriculum and videos.frames >= 32):
             return videos, step
         rehearsed, place = divmod(step, REHEARSE_EVERY)
         own_step = step - rehearsed
@@ -77,7 +85,7 @@ class FastRecipe(Classification):
         return videos.source(step).name if videos is self.stages[-1] else videos.name
 
     def optimizer(self, model: nn.Module) -> torch.optim.Optimizer:
-        if not self._recurrent:
+        if not self.setup.options.soap:
             return super().optimizer(model)
         return Soap(model.parameters(), self.setup.choices.rate, self.betas, WEIGHT_DECAY)
 
@@ -91,7 +99,15 @@ class FastRecipe(Classification):
         if progress == 1:
             return Health.UNSURE  # No step is left for a promotion or a recovery.
         videos = steps * self.batch_size(self.stage)
-        health = self._curriculum.review(means["accuracy"], videos, progress, len(self.stages) - 1)
+        stage = self.stages[self.stage]
+        needed = (
+            MIXTURE_PROMOTION_ACCURACY
+            if len(stage.sources) > 1 and stage.frames >= 32
+            else PROMOTION_ACCURACY
+        )
+        health = self._curriculum.review(
+            means["accuracy"], videos, progress, len(self.stages) - 1, needed=needed
+        )
         self.stage = self._curriculum.stage
         return health
 
@@ -115,6 +131,7 @@ def _own_videos(training: Split) -> Source:
     return FreshVideos(settings) if settings else FixedVideos(training, symmetries=True)
 
 
-def _short_videos(data: TrainingData, distractors: int, frames: int) -> Mixture:
-    rungs = dict.fromkeys(rung(part.training.dataset, distractors, frames) for part in data.parts)
+def _short_videos(setup: Setup, distractors: int, frames: int) -> Mixture:
+    make = plain_rung if setup.plain_ladder else rung
+    rungs = dict.fromkeys(make(part.training.dataset, distractors, frames) for part in setup.data.parts)
     return Mixture([FreshVideos(each) for each in rungs], f"fresh mixture-{distractors}d-{frames}f")

@@ -8,7 +8,8 @@ from baselines.trackers import TRACKERS
 from pathtracker.support.checks import positive_number, whole_number
 from pathtracker.support.errors import UserError
 
-RECIPES = ("fast", "paper")
+RECIPES = ("fast", "paper", "fast-adam", "fast-no-curriculum", "fast-adam-no-curriculum")
+"""The last three are the fast recipe with a part taken out, to measure what that part does."""
 
 
 def is_user_model(name: str) -> bool:
@@ -39,7 +40,9 @@ class Options:
         recurrent = self.recurrent  # Refuses an unknown name.
         recipe = str(self.recipe or ("fast" if recurrent else "paper")).lower()
         if recipe not in RECIPES:
-            raise UserError(f"The recipe must be fast or paper, not {self.recipe!r}.")
+            raise UserError(
+                f"The recipe must be fast or paper, or one of {', '.join(RECIPES[2:])}; not {self.recipe!r}."
+            )
         if self.steps is not None and self.minutes is not None:
             raise UserError("Give either steps or minutes, not both.")
         checked: dict[str, object] = {"recipe": recipe, "seed": whole_number("seed", self.seed, 0, 2**32 - 1)}
@@ -56,6 +59,16 @@ class Options:
     def recurrent(self) -> bool:
         """Whether this is one of the built-in recurrent networks."""
         return not is_user_model(self.model) and model_spec(self.model).recurrent
+
+    @property
+    def soap(self) -> bool:
+        """Whether the optimiser is SOAP, not Adam."""
+        return self.recurrent and self.recipe in ("fast", "fast-no-curriculum")
+
+    @property
+    def curriculum(self) -> bool:
+        """Whether short videos are shown besides the dataset's own."""
+        return self.recipe in ("fast", "fast-adam")
 
     @property
     def paper_rate(self) -> float:

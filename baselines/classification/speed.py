@@ -81,9 +81,8 @@ def speed_up(
     """Choose how the task runs the model in training, and say what was chosen."""
     device, frames = task.setup.device, task.setup.data.lengths[-1]
     recurrent = isinstance(model, RecurrentNetwork)
-    if isinstance(model, RecurrentNetwork) and model.fuses and device.type == "cpu":
-        compile = False  # Its own loop is quicker than what torch compiles.
-    elif compile is None:
+    fused = isinstance(model, RecurrentNetwork) and model.fuses and device.type == "cpu"
+    if compile is None:
         # Half a minute of compiling has to be won back.
         long_enough = budget.minutes >= 2 if budget.minutes else (budget.steps or 0) >= 300
         compile = recurrent and long_enough
@@ -96,9 +95,10 @@ def speed_up(
         task.micro_batch = fitting if fitting < task.setup.choices.batch_size else None
     if isinstance(model, RecurrentNetwork):
         if compile:
-            dtype = torch.float32 if float32 else training_type(device)
-            model.accelerate(dtype)
+            dtype = torch.float32 if float32 or fused else training_type(device)
+            # Each length is a shape, and in a mixture so are the videos whose colours are not pure.
+            model.accelerate(dtype, shapes=len(task.setup.data.lengths) + 1)
             mixed = dtype != torch.float32
     else:
         task.forward = _compiled(forward) if compile else forward
-    return {"compiled": compile, "mixed_precision": mixed}
+    return {"compiled": compile and not fused, "fused": fused, "mixed_precision": mixed}

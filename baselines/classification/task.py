@@ -36,6 +36,8 @@ class Setup:
     choices: Choices
     data: TrainingData
     device: torch.device
+    plain_ladder: bool = False
+    """Whether the curriculum is that of a run of version 0.1.0."""
 
 
 def loss_and_accuracy(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:

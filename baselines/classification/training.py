@@ -37,10 +37,11 @@ def choose(options: Options, training_videos: int, device: torch.device) -> Choi
 
 
 def build_task(
-    options: Options, model: nn.Module, data: TrainingData, device: torch.device
+    options: Options, model: nn.Module, data: TrainingData, device: torch.device, earlier: Run | None = None
 ) -> Classification:
-    """The recipe that `options` names."""
-    setup = Setup(options, choose(options, data.training_videos, device), data, device)
+    """The recipe that `options` names. `earlier` is the run that it takes up, if any."""
+    plain_ladder = earlier is not None and earlier.record.get("versions", {}).get("pathtracker") == "0.1.0"
+    setup = Setup(options, choose(options, data.training_videos, device), data, device, plain_ladder)
     if options.recipe == "paper" and len(data.lengths) == 1:
         return PaperRecipe(setup)
     any_length = not is_user_model(options.model) or takes_any_length(model, data.frames, device)
@@ -73,7 +74,8 @@ def train(
 ) -> Run:
     """Train a built-in network or `mymodule:factory` on `data`, or resume the same call's run in `out`.
 
-    The arguments are the options of `pathtracker train`. `listener` hears each line of the metrics.
+    `data` is a dataset, a suite's name, or a list of these for a mixture. The other arguments are the
+    options of `pathtracker train`. `listener` hears each line of the metrics.
     """
     options = Options(sized_name(model, channels, kernel), recipe, steps, minutes, lr, batch_size, seed)
     model = options.model
@@ -100,7 +102,7 @@ def train(
         if not parameters:
             raise UserError(f"{model} has no parameters to train. `pathtracker evaluate` can score it as is.")
 
-        task = build_task(options, network, opened, device)
+        task = build_task(options, network, opened, device, earlier)
         budget = task.setup.choices.budget
         if micro_batch is not None:
             task.micro_batch = whole_number("micro batch", micro_batch, 1, 16384)

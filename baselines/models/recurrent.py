@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -26,9 +27,15 @@ _CACHED_VALUES = 1 << 17  # Per map and thread: when scoring on a CPU, this much
 
 @dataclass
 class _Acceleration:
-    step: Step
+    plain_step: Step
     dtype: torch.dtype | None
+    shapes: int
     graphs: dict[tuple[int, ...], Graphed] = field(default_factory=dict)
+
+    @cached_property
+    def step(self) -> Step:
+        """Made on first use: loading the compiler takes seconds, and a fused loop never needs it."""
+        return torch.compile(self.plain_step, fullgraph=True, dynamic=False, options=CELL_OPTIONS)
 
 
 class RecurrentNetwork(Cell):
@@ -53,14 +60,14 @@ class RecurrentNetwork(Cell):
         self.readout = GoalReadout(maps * channels) if readout == "goal" else PaperReadout(channels)
         self._acceleration: _Acceleration | None = None
 
-    def accelerate(self, dtype: torch.dtype | None = None) -> None:
+    def accelerate(self, dtype: torch.dtype | None = None, shapes: int = 2) -> None:
         """Use a compiled cell from now on. Compiling takes some tens of seconds for each batch size.
 
         Training then runs in `dtype`, by default bfloat16 where the device has it, and in CUDA graphs.
-        Evaluation stays in float32, and is compiled only on a CPU.
+        Those of the latest `shapes` shapes of batch are kept, such as a full one and an epoch's shorter last.
+        Evaluation stays in float32, and is compiled only on a CPU. A fused loop still comes first.
         """
-        step = torch.compile(self.step, fullgraph=True, dynamic=False, options=CELL_OPTIONS)
-        self._acceleration = _Acceleration(step, dtype)
+        self._acceleration = _Acceleration(self.step, dtype, shapes)
         keep_freed_memory(however_large=False)
 
     def fused_state(self, numbers: NDArray[np.uint8], z: Tensor) -> State:
@@ -156,9 +163,8 @@ class RecurrentNetwork(Cell):
                 return unroll(*arguments)
             shape = (*codes.shape, codes.requires_grad)
             if shape not in fast.graphs:
-                # Two graphs are kept: for a full batch, and for an epoch's shorter last one.
-                for old in list(fast.graphs)[:-1]:
-                    del fast.graphs[old]
+                while len(fast.graphs) >= fast.shapes:
+                    del fast.graphs[next(iter(fast.graphs))]
                 with torch.backends.cudnn.flags(enabled=True, benchmark=True):
                     fast.graphs[shape] = Graphed(unroll, arguments)
         return fast.graphs[shape](*arguments)

@@ -21,10 +21,9 @@ if TYPE_CHECKING:
     from torch import nn
 
 Builder = Callable[..., "nn.Module"]
+Size = tuple[int, int]
 
-_SIZED = re.compile(
-    r"(?P<base>.+?)(?:-(?P<channels>[0-9]+)ch)?(?:-(?P<kernel>[0-9]+)x(?P=kernel))?", re.DOTALL
-)
+_SIZE_ENDING = re.compile(r"(?:-([0-9]{1,9})ch)?(?:-([0-9]{1,9})x\2)?\Z")
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class ModelSpec:
     description: str
     build: Builder
     """Called with the number of frames, and whether to download the weights that it starts from."""
-    size: tuple[int, int] | None = None
+    size: Size | None = None
     """The channels and kernel width of a recurrent network, which a name can change: `int-24ch-5x5`."""
     learning_rate: float = 3e-4
     """Adam's rate under the paper's recipe: one of the five that the paper searches."""
@@ -135,55 +134,59 @@ MODELS: dict[str, ModelSpec] = {
 }
 
 
-def _parse(
-    name: str, channels: int | None = None, kernel: int | None = None
-) -> tuple[str, tuple[int, int] | None]:
-    """The name in the registry, and the size that the arguments or else the name's ending ask for."""
-    parts = _SIZED.fullmatch(name)
-    base = parts["base"] if parts and name not in MODELS else name
-    if base not in MODELS:
+def _base(name: str) -> str:
+    """`name` without an ending that gives a size."""
+    return _SIZE_ENDING.sub("", name, count=1)
+
+
+def is_built_in(name: str) -> bool:
+    """Whether `name` is that of a network in the registry, at any size."""
+    return _base(name) in MODELS
+
+
+def _entry(name: str) -> ModelSpec:
+    if not is_built_in(name):
         near = get_close_matches(name.lower(), MODELS)
         hint = f" Did you mean {' or '.join(near)}?" if near else ""
         raise UserError(f"There is no network called {name!r}.{hint} `pathtracker models` lists them all.")
-    if not parts or (name, channels, kernel) == (base, None, None):
-        return base, MODELS[base].size
-    if not (own := MODELS[base].size):
-        raise UserError(f"Only the recurrent networks take channels and a kernel, and {base} is not one.")
-    channels = int(parts["channels"] or own[0]) if channels is None else channels
-    kernel = int(parts["kernel"] or own[1]) if kernel is None else kernel
-    size = whole_number("channels", channels, 2, 512), whole_number("kernel", kernel, 1, 15)
-    if size[1] % 2 == 0:
+    return MODELS[_base(name)]
+
+
+def _own_size(name: str) -> Size:
+    if size := _entry(name).size:
+        return size
+    raise UserError(f"Only the recurrent networks take channels and a kernel, and {_base(name)} is not one.")
+
+
+def _size(name: str, channels: int | None = None, kernel: int | None = None) -> Size:
+    """What the arguments say, or else the name's ending, or else the registry."""
+    own, ending = _own_size(name), _SIZE_ENDING.findall(name)[0]
+    channels = whole_number("channels", int(ending[0] or own[0]) if channels is None else channels, 2, 512)
+    kernel = whole_number("kernel", int(ending[1] or own[1]) if kernel is None else kernel, 1, 15)
+    if kernel % 2 == 0:
         raise UserError(f"kernel must be odd, so that it has a centre, not {kernel}.")
-    return base, size
+    return channels, kernel
 
 
 def sized_name(name: str, channels: int | None = None, kernel: int | None = None) -> str:
     """The one name of a network at this size, such as `int-small-24ch-5x5`. Its own size adds nothing."""
-    if (
-        channels is None
-        and kernel is None
-        and not ((parts := _SIZED.fullmatch(name)) and parts["base"] in MODELS)
-    ):
+    if channels is None and kernel is None and (name in MODELS or not is_built_in(name)):
         return name
     if ":" in name:
         raise UserError(f"{name} takes no channels or kernel. Write a factory for each size.")
-    base, size = _parse(name, channels, kernel)
-    own = MODELS[base].size
-    if size is None or own is None:
-        return base
-    return base + f"-{size[0]}ch" * (size[0] != own[0]) + f"-{size[1]}x{size[1]}" * (size[1] != own[1])
+    (channels, kernel), own = _size(name, channels, kernel), _own_size(name)
+    return _base(name) + f"-{channels}ch" * (channels != own[0]) + f"-{kernel}x{kernel}" * (kernel != own[1])
 
 
 def model_spec(name: str) -> ModelSpec:
     """The registry's entry, at the size that the name gives, or a message that offers the nearest names."""
-    base, size = _parse(name)
-    spec = MODELS[base]
-    if size is None or spec.size is None or size == spec.size:
+    spec = _entry(name)
+    if name in MODELS:
         return spec
-    (channels, kernel), (own_channels, own_kernel) = size, spec.size
+    (channels, kernel), (own_channels, own_kernel) = _size(name), _own_size(name)
     rate = (spec.fast_rate or spec.learning_rate) * (own_channels / channels) ** 0.5 * own_kernel / kernel
     build = partial(spec.build, channels=channels, kernel=kernel)
-    return replace(spec, build=build, size=size, fast_rate=float(f"{rate:.2g}"))
+    return replace(spec, build=build, size=(channels, kernel), fast_rate=float(f"{rate:.2g}"))
 
 
 def build_model(name: str, frames: int, pretrained: bool = True) -> nn.Module:

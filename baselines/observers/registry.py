@@ -8,7 +8,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from baselines.classification.options import is_user_model
-from baselines.models import MODELS
+from baselines.models.registry import MODELS, is_built_in
 from baselines.observers.answers_table import SUFFIXES, AnswersTable
 from baselines.observers.factory import as_observer, from_factory
 from baselines.observers.protocol import Observer
@@ -42,7 +42,7 @@ def find_observer(model: object, weights: PathLike | None = None, device: str | 
         return _of_object(model, weights)
     name = str(model)
     if weights is not None:
-        if name not in MODELS and (is_run(name) or not is_user_model(name)):
+        if not is_built_in(name) and (is_run(name) or not is_user_model(name)):
             raise UserError(
                 f"--weights goes with a network's name or mymodule:factory, and {name} is neither."
             )
@@ -87,7 +87,7 @@ def _network(name: str, weights: Path, device: str | None) -> Observer:
 
 def _not_found(name: str) -> str:
     ready = [*shipped_runs(), *UNTRAINED]
-    if name in MODELS:
+    if is_built_in(name):
         return (
             f"{name} comes with no trained weights. Run `pathtracker train {name} --data DATA` and evaluate "
             f"the run's folder, or pass --weights. Ready to use: {', '.join(ready)}."

@@ -49,9 +49,11 @@ class Config(Section):
 
     format_version: int = FORMAT_VERSION
     models: OneOrMore[str]
+    channels: OneOrMore[int] | None = None
+    kernel: OneOrMore[int] | None = None
     learning_rates: OneOrMore[float] | None = None
     seeds: OneOrMore[int] = [0]
-    recipe: str | None = None
+    recipe: OneOrMore[str] | None = None
     steps: int | None = None
     minutes: float | None = None
     batch_size: int | None = None

@@ -6,6 +6,7 @@ from itertools import product
 from pathlib import Path
 
 from baselines.classification.options import Options, file_name
+from baselines.models.registry import sized_name
 from baselines.sweeps.config import FORMAT_VERSION, Condition, Config, Counts, Data
 from baselines.trackers import TRACKERS
 from pathtracker.formats.dataset import open_dataset, resolve
@@ -89,11 +90,23 @@ def _jobs(config: Config, sets: list[TrainingSet], runs: Path) -> Iterator[Job]:
     for data, model in product(sets, config.models):
         if model in TRACKERS:
             yield Job(model, None, data, runs / file_name(f"{model}-{data.name}"))
-    networks = [model for model in config.models if model not in TRACKERS]
+    networks = [name for model in config.models if model not in TRACKERS for name in _sizes(model, config)]
+    if (config.channels or config.kernel) and not any(Options(name).recurrent for name in networks):
+        raise UserError("Only the recurrent networks take channels and a kernel, and `models` has none.")
+    recipes: Sequence[str | None] = config.recipe or (None,)
     rates: Sequence[float | None] = config.learning_rates or (None,)
-    for seed, rate, data, model in product(config.seeds, rates, sets, networks):
-        options = Options(model, config.recipe, config.steps, config.minutes, rate, config.batch_size, seed)
+    for seed, rate, data, recipe, model in product(config.seeds, rates, sets, recipes, networks):
+        options = Options(model, recipe, config.steps, config.minutes, rate, config.batch_size, seed)
         yield Job(model, options, data, runs / options.run_name(data.name))
+
+
+def _sizes(model: str, config: Config) -> list[str]:
+    """The names of a network at each size that the sweep asks for. Only a recurrent one has several."""
+    if not Options(model).recurrent:
+        return [model]
+    channels: Sequence[int | None] = config.channels or (None,)
+    kernels: Sequence[int | None] = config.kernel or (None,)
+    return [sized_name(model, *size) for size in product(channels, kernels)]
 
 
 class _Places:

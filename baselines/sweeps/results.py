@@ -88,10 +88,11 @@ def _merit(jobs: list[Job]) -> tuple[float, float]:
 
 def _pick(done: list[Job], rule: str) -> list[Job]:
     picked = [job for job in done if job.options is None]
-    rivals: dict[tuple[str, str], dict[object, list[Job]]] = defaultdict(lambda: defaultdict(list))
+    rivals: dict[tuple[object, ...], dict[object, list[Job]]] = defaultdict(lambda: defaultdict(list))
     for job in done:
         if job.options:
-            rivals[job.model, job.data.name][job.options.lr if rule == "rate" else job.name].append(job)
+            candidate = job.options.lr if rule == "rate" else job.name
+            rivals[job.model, job.options.recipe, job.data.name][candidate].append(job)
     for candidates in rivals.values():
         usable = [jobs for jobs in candidates.values() if any(map(_best, jobs))]
         picked += filter(_best, max(usable, key=_merit, default=[]))

@@ -18,6 +18,7 @@ def command() -> None:
     shortcuts = [(name, "shortcut", "-", f"Sees {shortcut.sees}") for name, shortcut in SHORTCUTS.items()]
     print_table(["name", "kind", "pretrained on", "description"], networks + trackers + shortcuts)
     print("\nTrackers and shortcuts need no `train`. Name a network of your own as mymodule:factory.")
+    print("The recurrent networks take --channels and --kernel.")
     if shipped := shipped_runs():
         print(f"Trained weights come with {', '.join(shipped)}: evaluate these by name.")
     suggest("train", "int-small", "--data", "DATA")

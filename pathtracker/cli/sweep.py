@@ -15,7 +15,12 @@ if TYPE_CHECKING:
 
 
 def command(
-    source: Annotated[str, typer.Argument(metavar="SWEEP.toml|PRESET", help="A file, or paper or quick.")],
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="SWEEP.toml|PRESET", help="A file, or quick, paper, lesions, rescue or generalisation."
+        ),
+    ],
     out: Annotated[Path | None, typer.Option(help="The sweep's folder. By default sweeps/NAME.")] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List what is left, and estimate the hours.")
@@ -106,9 +111,13 @@ def _plot(sweep: "Sweep") -> int:
         found = analysis.analyze(sweep.folder / TRIALS, advance=part_of(advance, 0.5))
         report = analysis.write_report(found, sweep.folder / "report", True, part_of(advance, 0.5))
     # The analysis's figures, because it keeps apart test sets of different sources that share a name.
-    accuracy = found.accuracy.query("level == 'observer' and condition != 'all'")
-    rows = ((row.observer, row.condition, f"{row.accuracy:.1%}") for row in accuracy.itertuples())
-    print_table(("picked by validation", "test videos", "accuracy"), rows)
+    accuracy = found.accuracy.query("condition != 'all'")
+    pooled = [name for group in found.groups if len(group.members) > 1 for name in group.members]
+    rows = (
+        (row.observer, row.condition, f"{row.accuracy:.1%}", f"{row.low:.1%} to {row.high:.1%}")
+        for row in accuracy[~accuracy["observer"].isin(pooled)].itertuples()
+    )
+    print_table(("picked by validation", "test videos", "accuracy", "95% interval"), rows)
     print(f"Wrote {sweep.folder / TRIALS} and {report}, with the figures beside it.")
     if results.left:
         print("These results are partial: the picks may change as more runs finish.")

@@ -72,7 +72,11 @@ def command(
     channels: Annotated[int | None, typer.Option(help="Of a recurrent network's maps.")] = None,
     kernel: Annotated[int | None, typer.Option(help="The width of a recurrent network's kernels.")] = None,
     recipe: Annotated[
-        str | None, typer.Option(help="fast (the default for built-in recurrent networks) or paper.")
+        str | None,
+        typer.Option(
+            help="fast (the default for built-in recurrent networks) or paper. Also fast-adam, "
+            "fast-no-curriculum and fast-adam-no-curriculum."
+        ),
     ] = None,
     steps: Steps = None,
     minutes: Minutes = None,

@@ -5,7 +5,7 @@ import torch
 
 import baselines
 from baselines.classification import task
-from baselines.classification.fast_recipe import Curriculum
+from baselines.classification.curriculum import Curriculum
 from baselines.runs.history import read_history
 from baselines.training.task import Health
 from pathtracker import Settings, write_splits
@@ -24,11 +24,22 @@ def test_promotion_waits_for_the_running_accuracy_to_pass_80_percent():
     assert (curriculum.stage, curriculum.accuracy) == (1, 0.5)
 
 
-def test_a_network_under_80_percent_goes_to_the_last_stage_at_half_the_budget():
+def test_a_network_that_is_behind_is_promoted_at_70_percent():
+    # Five stages share half the budget, so the first is due to end at a tenth.
     curriculum = Curriculum()
-    curriculum.review(0.79, 100_000, 0.49, LAST)
+    curriculum.review(0.75, 100_000, 0.09, LAST)
     assert curriculum.stage == 0
-    curriculum.review(0.79, 160, 0.5, LAST)
+    curriculum.review(0.75, 100_000, 0.11, LAST)
+    assert curriculum.stage == 1
+    curriculum.review(0.75, 100_000, 0.19, LAST)
+    assert curriculum.stage == 1
+
+
+def test_a_network_under_70_percent_goes_to_the_last_stage_at_half_the_budget():
+    curriculum = Curriculum()
+    curriculum.review(0.69, 100_000, 0.49, LAST)
+    assert curriculum.stage == 0
+    curriculum.review(0.69, 160, 0.5, LAST)
     assert curriculum.stage == LAST
     curriculum.review(1, 100_000, 0.6, LAST)
     assert curriculum.stage == LAST

@@ -29,7 +29,7 @@ def weights(run):
 def brisk_curriculum(monkeypatch):
     """One easy stage, left at the first review."""
 
-    def review(curriculum, *arguments):
+    def review(curriculum, *arguments, needed):
         curriculum.stage = arguments[-1]
         return Health.SOUND
 

@@ -6,6 +6,7 @@ from torch.nn import functional as F
 
 import pathtracker
 from baselines.classification.logits import as_input
+from baselines.models import build_model
 from baselines.models.convgru import ConvGRU
 from baselines.models.int_circuit import InT, InTCell
 from baselines.models.recurrent_ops import Layout, convolve, normalise, project
@@ -85,6 +86,17 @@ def test_cuda_graphs_follow_the_equations_on_new_videos_and_weights():
     for frames in (8, 10, 8):
         videos = clips(8, frames)[torch.randperm(8)].cuda()
         assert max(errors_against_the_equations(shaken(model), videos)) < 3e-2
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("name", ["int", "convgru"])
+def test_cuda_at_its_default_precision_stays_near_float32_on_a_mixture_of_shapes(name):
+    model = build_model(name, 8).cuda()
+    batches = [clips(8, frames).cuda() for frames in (8, 10, 12, 8)]
+    expected = [state_and_gradients(model, model.final_state(videos)) for videos in batches]
+    model.accelerate(shapes=3)
+    for videos, plain in zip(batches, expected, strict=True):
+        assert max(map(error, state_and_gradients(model, model.final_state(videos)), plain)) < 0.2
 
 
 def test_with_no_compiler_it_warns_and_trains():

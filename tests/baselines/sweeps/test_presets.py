@@ -53,3 +53,18 @@ def test_paper_with_its_whole_grid_and_small_networks_under_the_real_names(cli, 
     assert (seeds == 2).any()
     assert trials.groupby("observer")["seed"].count().gt(0).to_dict() == (seeds == 1).to_dict()
     assert set(trials["run"]) == set(runs.query("picked == 1")["run"])
+
+
+@pytest.mark.parametrize(
+    ("preset", "groups", "tests"), [("lesions", 8, 3), ("rescue", 8, 2), ("generalisation", 4, 8)]
+)
+def test_the_claims_end_in_intervals_over_three_seeds(cli, monkeypatch, preset, groups, tests):
+    text = re.sub(r"minutes = \d+\n", "steps = 1\nbatch_size = 1\n", PRESETS[preset].read_text())
+    Path("brief.toml").write_text(re.sub(r"(train|val|test) = \d+\n", r"\1 = 2\n", text))
+    monkeypatch.setattr(gc, "collect", lambda: 0)
+    result = cli("sweep", "brief.toml", "--out", "out", "--device", "cpu")
+    assert result.code == 0, result.err
+    pooled = pd.read_csv("out/report/accuracy.csv").query("level == 'group' and condition != 'all'")
+    assert len(pooled) == groups * tests and (pooled["observers"] == 3).all()
+    assert (pooled["low"] < pooled["high"]).all() and result.out.count("(3 seeds)") == len(pooled)
+    assert not pooled["observer"].str.contains("setup-").any()
