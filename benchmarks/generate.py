@@ -30,7 +30,7 @@ USUAL = [
     Settings(),
     Settings(15, 64, "original"),
     Settings(design="reversible"),
-    Settings(design="reversible", encounters=4),
+    Settings(design="reversible", encounters=6),
     Settings(design="reversible", targets=4),
     Settings(occluders=4, appearance="swapped"),
 ]
@@ -39,7 +39,11 @@ HARDEST = [
     Settings(100, 8),
     Settings(100, 512),
     Settings(100, 512, "reversible", speed=4, targets=4, occluders=4, appearance="swapped"),
+    Settings(8, 32, "reversible", targets=4),
+    Settings(8, 64, "reversible", speed=4, targets=4),
     Settings(100, 128, "reversible", encounters=3, targets=4),
+    Settings(20, 32, "reversible", encounters=8, targets=4),
+    Settings(6, 64, "reversible", speed=4, encounters=1, targets=2),
 ]
 
 
@@ -87,7 +91,10 @@ def watch_memory(pid: int, peaks: dict[str, int], finished: threading.Event) -> 
 def run(*arguments: str) -> Cost:
     """The cost of one command. Its memory is the sum of its processes' peaks, so it errs on the high side."""
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "pathtracker", *arguments], stdout=subprocess.DEVNULL)
+    command = [sys.executable, "-m", "pathtracker", *arguments]
+    # An installed package is not compiled again at every start.
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment)
     peaks: dict[str, int] = {}
     finished = threading.Event()
     threading.Thread(target=watch_memory, args=(process.pid, peaks, finished), daemon=True).start()

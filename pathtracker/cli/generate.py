@@ -1,5 +1,7 @@
 """`pathtracker generate`"""
 
+import atexit
+import gc
 import signal
 from pathlib import Path
 from typing import Annotated, Any
@@ -55,6 +57,7 @@ def command(
         folders = {(out or Path("data")) / settings.name: settings for settings in conditions}
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwind as on Ctrl-C, and so tidy up.
+    atexit.register(gc.freeze)  # Spares Python's last search for garbage, a tenth of the start-up's cost.
     for folder, settings in folders.items():  # Before any work, so that several do not stop halfway.
         check_folder(folder, settings, counts, overwrite)
     for folder, settings in folders.items():

@@ -115,14 +115,18 @@ def _check_alike(packed: _Packed, frames: int, shapes: Mapping[str, tuple[int, .
 
 
 def _append(arrays: Mapping[str, h5py.Dataset], first: int, packed: _Packed) -> None:
-    for array in arrays.values():
-        array.resize(first + len(packed.chunks), axis=0)
-    write_chunk = arrays["videos"].id.write_direct_chunk
+    """By h5py's low-level calls, as its slicing takes longer than writing a block's small columns does."""
+    videos, end = arrays["videos"].id, first + len(packed.chunks)
     with HDF5_LOCK:
+        videos.set_extent((end, packed.frames, SIZE, SIZE, 3))
         for row, chunk in enumerate(packed.chunks, first):
-            write_chunk((row, 0, 0, 0, 0), chunk)
+            videos.write_direct_chunk((row, 0, 0, 0, 0), chunk)
     for name, column in packed.columns.items():
-        arrays[name][first:] = column
+        array, row_shape = arrays[name].id, column.shape[1:]
+        array.set_extent((end, *row_shape))
+        new_rows = array.get_space()
+        new_rows.select_hyperslab((first, *(0 for _ in row_shape)), column.shape)
+        array.write(h5py.h5s.create_simple(column.shape), new_rows, np.ascontiguousarray(column))
 
 
 @contextmanager

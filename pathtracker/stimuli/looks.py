@@ -51,7 +51,7 @@ def bar_mask(bars: NDArray[np.int32]) -> NDArray[np.bool_]:
     pixels = np.arange(SIZE)
     top, left, height, width = (bars[..., side, None] for side in range(4))
     rows, columns = (pixels >= top) & (pixels < top + height), (pixels >= left) & (pixels < left + width)
-    return np.any(rows[..., :, None] & columns[..., None, :], axis=1)
+    return rows.swapaxes(1, 2).astype(np.float32) @ columns.astype(np.float32) > 0  # Counts bars, exactly.
 
 
 def _draw_colours(rng: np.random.Generator, settings: Settings, scenes: Scenes) -> NDArray[np.uint8]:

@@ -37,7 +37,7 @@ def render_pieces(scenes: Scenes, out: Pixels | None = None) -> Iterator[Pixels]
         shown[:, :2] = True  # The target and the foil pass over them.
     if scenes.bars is not None:
         covered = bar_mask(scenes.bars)
-        backgrounds.view("V3")[covered] = np.array(GREY, np.uint8).view("V3")
+        backgrounds.view("V3").put(np.flatnonzero(covered), np.array(GREY, np.uint8).view("V3"))
         in_the_open = ~_at_dots(covered, pixels)
         shown = in_the_open if shown is None else shown & in_the_open
     frame_offsets = np.arange(size * frames).reshape(size, 1, frames) * (SIZE * SIZE)
