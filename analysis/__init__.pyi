@@ -1,5 +1,7 @@
 from .figures import accuracy_figure as accuracy_figure
+from .figures import confidence_figure as confidence_figure
 from .figures import save_figure as save_figure
+from .figures import thresholds_figure as thresholds_figure
 from .report.summaries import accuracy_summary as accuracy_summary
 from .report.writing import write_report as write_report
 from .stats.kappa import error_consistency as error_consistency

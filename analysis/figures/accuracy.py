@@ -49,7 +49,7 @@ def accuracy_figure(results: Results, narrow: bool = False) -> Figure:
     shown = [[group for group in results.groups if group.name in names] for names in present]
     # Participants are counted in each panel's title, as the conditions may have different ones.
     labels = short_labels(group.name for group in results.models)
-    rows = RowNames(labels | {g.name: _who(g) for g in results.groups if g.kind != "model"}, narrow)
+    rows = RowNames(labels | {g.name: g.who for g in results.groups if g.kind != "model"}, narrow)
 
     width = panel_width(narrow, columns, rows.room, _GAP, most=3.6)
     condition_labels = short_labels(condition.name for condition in conditions)
@@ -74,10 +74,6 @@ def accuracy_figure(results: Results, narrow: bool = False) -> Figure:
             panel.set_xticks(np.array(ticks) / 100, map(str, ticks))
             panel.set(xlim=(left, 1.0), xlabel="Accuracy (%)", title=titles[condition.name])
     return figure
-
-
-def _who(group: Group) -> str:
-    return group.label if len(group.members) == 1 else group.noun
 
 
 def _columns(conditions: list[Condition]) -> int:

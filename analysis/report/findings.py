@@ -10,6 +10,8 @@ from analysis.report.accuracy_findings import (
     versus_interval,
 )
 from analysis.report.agreement_findings import agreement_findings
+from analysis.report.confidence_findings import confidence_findings
+from analysis.report.threshold_findings import threshold_findings
 from analysis.stats.results import Results
 from analysis.trials.cleaning import NO_RESPONSE, REPEATED
 from pathtracker.support.wording import counted, listed
@@ -20,12 +22,18 @@ def findings(results: Results) -> list[str]:
     reference = results.reference
     models = [*model_accuracy(results), *shortcut_floor(results)]
     if reference is None:
-        return [*models, "There are no participants in these tables, so no agreement to measure."]
+        return [
+            *models,
+            *threshold_findings(results),
+            "There are no participants in these tables, so no agreement to measure.",
+        ]
     return [
         *participant_accuracy(results),
         *against_chance(results, reference),
         *one_fixed_answer(results, reference),
         *effects(results, reference),
+        *threshold_findings(results),
+        *confidence_findings(results),
         *models,
         *versus_interval(results),
         *agreement_findings(results, reference),

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from analysis.figures import FIGURES
-from analysis.stats import accuracy, agreement, comparisons, effects
+from analysis.stats import accuracy, agreement, comparisons, confidence, effects, thresholds
 from pathtracker.support.files import PathLike, refuse_other_kind, refuse_overwrite
 from pathtracker.support.staging import staged
 
@@ -20,6 +20,10 @@ TABLES = (
     "comparisons",
     "crossings",
     "encounters",
+    "thresholds",
+    "psychometric",
+    "confidence",
+    "metacognition",
     "consistency",
     "left_out",
 )
@@ -36,6 +40,10 @@ _HEADERS: dict[str, set[tuple[str, ...]]] = {
     "tests": {effects.COLUMNS},
     "comparisons": {comparisons.COLUMNS},
     **{name: {columns} for name, columns in accuracy.BY_COUNT_COLUMNS.items()},
+    "thresholds": {thresholds.COLUMNS},
+    "psychometric": {thresholds.POINT_COLUMNS},
+    "confidence": {confidence.RATING_COLUMNS},
+    "metacognition": {confidence.COLUMNS},
     "left_out": {("observer", "kind", "reason", "trials", "observer_removed")},
 }
 

@@ -10,11 +10,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from analysis.figures.style import caveats
-from analysis.report import summaries
+from analysis.report import confidence_findings, summaries, threshold_findings
 from analysis.report.findings import data_notes, findings
 from analysis.report.folder import TITLE
 from analysis.stats.ceiling import SPLITS
+from analysis.stats.curves import MOST_TRIALS, WORTH, criterion
 from analysis.stats.results import Results
+from analysis.trials.scenes import has_scenes
 from analysis.wording import sentence
 from pathtracker.published import SOURCE
 from pathtracker.support.wording import counted, listed
@@ -55,9 +57,15 @@ def page(results: Results, pictures: dict[str, dict[str, Picture]], beside: Coll
         pictures=pictures,
         beside=beside,
         summaries=summaries,
+        thresholds=threshold_findings,
+        confidence=confidence_findings,
+        criterion=f"{criterion(results.chance):.0%}" if results.chance else "halfway to chance",
+        has_scenes=has_scenes(results.trials),
         accuracy_tables=_accuracy_tables(results),
         published=SOURCE if any(condition.published for condition in results.conditions) else None,
         most_rows=MOST_ROWS,
+        worth=WORTH,
+        most_trials=MOST_TRIALS,
         splits=SPLITS,
         version=__version__,
     )

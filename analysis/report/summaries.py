@@ -16,14 +16,19 @@ from pathtracker.published import HUMAN
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def _records(table: pd.DataFrame) -> list[Any]:
+def records(table: pd.DataFrame) -> list[Any]:
     return list(table.itertuples())
 
 
-def _table(rows: list[dict[str, str]]) -> pd.DataFrame:
+def text_table(rows: list[dict[str, str]]) -> pd.DataFrame:
     """Without the columns that are blank in every row."""
     table = pd.DataFrame(rows)
     return table.loc[:, (table != "").any()]
+
+
+def nouns(results: Results) -> dict[str, str]:
+    """What a table calls each group. Without a count, as a row may rest on some of its participants only."""
+    return {group.name: group.name if group.kind == "model" else group.noun for group in results.groups}
 
 
 def _label(results: Results, observer: str, condition: str) -> str:
@@ -39,7 +44,7 @@ def accuracy_summary(results: Results) -> pd.DataFrame:
 
     Beside original-design data, the paper's values follow in rows marked "published".
     """
-    cells = {(row.observer, row.condition): row for row in _records(results.accuracy)}
+    cells = {(row.observer, row.condition): row for row in records(results.accuracy)}
     rows = []
     for group in results.groups:
         own = [cells.get((group.name, condition.name)) for condition in results.conditions]
@@ -87,9 +92,9 @@ def accuracy_details(results: Results, members: bool) -> pd.DataFrame:
             "Missing": f"{row.missing:,}",
             versus: _versus(row),
         }
-        for row in _records(table)
+        for row in records(table)
     ]
-    return _table(rows)
+    return text_table(rows)
 
 
 def _versus(row: Any) -> str:
@@ -104,7 +109,7 @@ def agreement_summary(results: Results, overall: bool) -> tuple[pd.DataFrame, li
     table = results.agreement
     table = table[table["observer"].isin([group.name for group in results.groups])]
     lines: dict[tuple[str, str], dict[str, Any]] = {}
-    for row in _records(table[(table["condition"] == ALL) == overall]):
+    for row in records(table[(table["condition"] == ALL) == overall]):
         lines.setdefault((row.observer, row.condition), {})[row.metric] = row
     notes: dict[str, int] = {}
 
@@ -132,15 +137,14 @@ def agreement_summary(results: Results, overall: bool) -> tuple[pd.DataFrame, li
                 TITLES[SPEARMAN]: cells[SPEARMAN],
             }
         )
-    return _table(rows).rename(columns=results.reword), [results.reword(note) for note in notes]
+    return text_table(rows).rename(columns=results.reword), [results.reword(note) for note in notes]
 
 
 def tests_summary(results: Results, models: bool) -> pd.DataFrame:
-    # Without a count: a test may rest on some of a group's participants only.
-    nouns = {group.name: group.noun for group in results.groups if group.kind != "model"}
+    names = nouns(results)
     rows = [
         {
-            "Observer": nouns.get(row.observer, row.observer),
+            "Observer": names[row.observer],
             "Test": results.reword(EFFECT_WORDS[row.test].title),
             "Where": row.scope,
             "Points of accuracy": _points(row),
@@ -149,9 +153,9 @@ def tests_summary(results: Results, models: bool) -> pd.DataFrame:
             "p, Holm": _p(row.p_holm),
             "Note": results.reword(row.note),
         }
-        for row in _records(results.tests[(results.tests["kind"] == "model") == models])
+        for row in records(results.tests[(results.tests["kind"] == "model") == models])
     ]
-    return _table(rows)
+    return text_table(rows)
 
 
 def comparisons_summary(results: Results) -> pd.DataFrame:
@@ -170,9 +174,9 @@ def comparisons_summary(results: Results) -> pd.DataFrame:
             "Shared videos": "" if pd.isna(row.n_stimuli) else f"{row.n_stimuli:,.0f}",
             "Note": results.reword(row.note),
         }
-        for row in _records(table.sort_values("metric", kind="stable"))
+        for row in records(table.sort_values("metric", kind="stable"))
     ]
-    return _table(rows).rename(columns=results.reword)
+    return text_table(rows).rename(columns=results.reword)
 
 
 def left_out_summary(results: Results) -> pd.DataFrame:

@@ -11,8 +11,10 @@ import pandas as pd
 from analysis.stats.accuracy import accuracy_table, by_count_table
 from analysis.stats.agreement import FEWEST_RESAMPLES, agreement_table, measure_agreement
 from analysis.stats.comparisons import MOST_COMPARED, comparisons_table
+from analysis.stats.confidence import metacognition_table, ratings_table
 from analysis.stats.consistency import MOST_PER_KIND, consistency_matrix
 from analysis.stats.effects import effects_table
+from analysis.stats.thresholds import threshold_tables
 from analysis.trials.cleaning import Exclusions, clean
 from analysis.trials.conditions import Condition, describe_conditions
 from analysis.trials.observers import Group, group_observers, reference_group, split_by_group
@@ -40,6 +42,10 @@ class Results:
     comparisons: pd.DataFrame
     crossings: pd.DataFrame
     encounters: pd.DataFrame
+    thresholds: pd.DataFrame
+    psychometric: pd.DataFrame
+    confidence: pd.DataFrame
+    metacognition: pd.DataFrame
     consistency: pd.DataFrame
     left_out: pd.DataFrame
     trials: pd.DataFrame
@@ -72,10 +78,7 @@ class Results:
 
     @property
     def participants(self) -> str:
-        """The reference group in a sentence. It has no count, as a result may rest on some of them."""
-        if self.reference is None:
-            return "participants"
-        return self.reference.label if len(self.reference.members) == 1 else self.reference.noun
+        return self.reference.who if self.reference else "participants"
 
     def group_in(self, group: Group, condition: str) -> Group:
         """The group with only those members who answered in a condition."""
@@ -142,6 +145,8 @@ def analyze(
     agreement = None
     if reference and panels:
         agreement = measure_agreement(panels, reference, resamples, seed, part_of(advance, 0.5))
+    guessing = 0.5 if chance is None and trials["label"].notna().all() else chance
+    thresholds, psychometric = threshold_tables(trials, groups, guessing)
     results = Results(
         accuracy=accuracy_table(trials, groups, conditions, cleaned.missing),
         agreement=agreement_table(agreement, groups),
@@ -149,6 +154,10 @@ def analyze(
         comparisons=comparisons_table(agreement, groups),
         crossings=by_count_table(trials, groups, "crossings"),
         encounters=by_count_table(trials, groups, "encounters"),
+        thresholds=thresholds,
+        psychometric=psychometric,
+        confidence=ratings_table(trials, groups),
+        metacognition=metacognition_table(trials, groups),
         consistency=consistency_matrix(trials, groups),
         left_out=cleaned.left_out,
         trials=trials,
@@ -160,7 +169,7 @@ def analyze(
         notes=cleaned.notes,
         resamples=agreement.resample_count if agreement else resamples,
         seed=seed,
-        chance=0.5 if chance is None and trials["label"].notna().all() else chance,
+        chance=guessing,
     )
     results.notes += _notes(results, resamples)
     advance(0.2)

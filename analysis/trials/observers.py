@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from analysis.trials.conditions import natural_key
@@ -41,6 +42,11 @@ class Group:
         return _NOUNS[self.kind][1]
 
     @property
+    def who(self) -> str:
+        """Participants in a sentence. It has no count, as a result may rest on some of them."""
+        return self.label if len(self.members) == 1 else self.noun
+
+    @property
     def label(self) -> str:
         return self.name if self.kind == "model" else counted(len(self.members), *_NOUNS[self.kind])
 
@@ -73,11 +79,15 @@ def _model_group(name: str, runs: list[Run]) -> Group:
 
 
 def split_by_group(trials: pd.DataFrame, groups: list[Group]) -> Iterator[tuple[Group, pd.DataFrame]]:
-    """Each group's trials, with integer columns `unit` (the person or seed) and `video`."""
+    """Each group's trials, with integer columns `unit` (the person or seed) and `video`.
+
+    A group that has none of these trials is skipped.
+    """
     observers = trials["observer"].cat
     owner = {name: (i, unit) for i, group in enumerate(groups) for name, unit in group.members.items()}
     index, units = zip(*(owner[name] for name in observers.categories), strict=True)
     codes = observers.codes.to_numpy()
     coded = trials.assign(unit=pd.factorize(pd.Index(units))[0][codes], video=trials["stimulus"].cat.codes)
-    for group, (_, rows) in zip(groups, coded.groupby(pd.Index(index).to_numpy()[codes]), strict=True):
-        yield group, rows
+    places = np.array(index)[codes]
+    for place, (_, rows) in zip(np.unique(places), coded.groupby(places), strict=True):
+        yield groups[place], rows
