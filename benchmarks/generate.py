@@ -1,6 +1,7 @@
 """The whole `generate` command, start-up included, against plain h5py merely writing the same frames.
 
 It times the usual settings, the hardest known ones, and a random sample of all that are legal.
+`--write` puts the result in docs/speed.md.
 """
 
 import argparse
@@ -23,6 +24,7 @@ from isal import isal_zlib
 import pathtracker
 from pathtracker import Settings
 from pathtracker.stimuli.designs import design_names
+from pathtracker.stimuli.generator import BLOCK
 from pathtracker.stimuli.settings import APPEARANCES
 from pathtracker.support.threads import usable_cores
 
@@ -46,11 +48,21 @@ HARDEST = [
     Settings(6, 64, "reversible", speed=4, encounters=1, targets=2),
 ]
 
+DRAWING_SECONDS = 5
+"""At most, for a setting that is not a usual one. Fewer videos only give start-up a larger share."""
+PAGE = Path(__file__).parent.parent / "docs" / "speed.md"
+
 
 class Cost(NamedTuple):
     wall_seconds: float
     cpu_seconds: float
     megabytes: float
+
+
+class Result(NamedTuple):
+    to_h5py: float
+    megabytes: float
+    row: str
 
 
 def random_settings(rng: random.Random) -> Settings:
@@ -72,8 +84,12 @@ def random_settings(rng: random.Random) -> Settings:
 
 def split_sizes(settings: Settings) -> dict[str, int]:
     """The command's defaults, or fewer videos where those would be more work than at the default settings."""
-    work = settings.frames / 64 * (settings.distractors + 50) / (14 + 50)
-    if work <= 1:
+    work = max(1, settings.frames / 64 * (settings.distractors + 50) / (14 + 50))
+    if settings not in USUAL:
+        start = time.process_time()
+        pathtracker.draw_scenes(settings, BLOCK)
+        work = max(work, (time.process_time() - start) * 27_000 / BLOCK / DRAWING_SECONDS)
+    if work == 1:
         return {"train": 20_000, "val": 2_000, "test": 5_000}
     return {"train": 512 * max(4, round(27_000 / work / 512)), "val": 0, "test": 0}
 
@@ -117,8 +133,8 @@ def baseline_rates(settings: Settings, path: Path, clock: Callable[[], float]) -
     return len(videos) / (written - start), len(videos) / (clock() - written)
 
 
-def measure(settings: Settings, by_cpu: bool) -> float:
-    """Print one line, and return the ratio to h5py."""
+def measure(settings: Settings, by_cpu: bool) -> Result:
+    """Time one setting, and print its row of the table."""
     sizes = split_sizes(settings)
     with tempfile.TemporaryDirectory() as folder:
         options = settings.stored() | sizes | {"out": folder}
@@ -131,13 +147,27 @@ def measure(settings: Settings, by_cpu: bool) -> float:
         seconds, limit = cost.wall_seconds, limit * usable_cores()
     count = sum(sizes.values())
     rate = count / seconds
-    print(
-        f"{settings.condition}, {count:,} videos: {seconds:.1f} s, {rate:,.0f} a second, "
-        f"{rate / plain:.2f}× h5py ({plain:,.0f}), {rate / limit:.0%} of deflating alone, "
-        f"{cost.megabytes:.0f} MB",
-        flush=True,
+    row = (
+        f"| `{settings.condition}` | {count:,} | {seconds:.1f} | {rate:,.0f} | {rate / plain:.1f}× "
+        f"| {rate / limit:.0%} | {cost.megabytes:.0f} MB |"
     )
-    return rate / plain
+    print(row, flush=True)
+    return Result(rate / plain, cost.megabytes, row)
+
+
+def summary(sample: list[Result]) -> str:
+    ratios = [result.to_h5py for result in sample]
+    return (
+        f"Over {len(sample)} legal settings drawn at random, the median is {statistics.median(ratios):.1f}× "
+        f"and the worst {min(ratios):.1f}×; {sum(ratio < 2 for ratio in ratios)} are under 2×. "
+        f"The most memory is {max(result.megabytes for result in sample):.0f} MB."
+    )
+
+
+def write_page(text: str) -> None:
+    before, rest = PAGE.read_text("utf-8").split("<!-- generate -->")
+    after = rest[rest.index("<!-- end -->") :]
+    PAGE.write_text(f"{before}<!-- generate -->\n{text}\n{after}", "utf-8")
 
 
 def main() -> None:
@@ -149,16 +179,30 @@ def main() -> None:
         action="store_true",
         help="Count the CPU time of all processes, for a busy machine. Ratios are then those of one core.",
     )
+    parser.add_argument("--write", action="store_true", help="Put the result in docs/speed.md.")
     options = parser.parse_args()
     rng = random.Random(options.seed)
     sample = [random_settings(rng) for _ in range(options.random)]
 
-    print(f"--help: {min(run('--help').wall_seconds for _ in range(5)):.2f} s")
-    for title, cases in (("Usual", USUAL), ("Hardest", HARDEST), ("Random", sample)):
-        if cases:
-            print(f"\n{title} settings")
-            ratios = [measure(settings, options.cpu) for settings in cases]
-            print(f"Median {statistics.median(ratios):.2f}× h5py, worst {min(ratios):.2f}×")
+    with tempfile.TemporaryDirectory() as folder:  # So that nothing below pays for a first start.
+        run("generate", "--train=0", "--val=0", "--test=4", f"--out={folder}")
+    seconds = "CPU seconds, as if on one core" if options.cpu else "Seconds"
+    lines = [
+        f"| Condition | Videos | {seconds} | A second | To h5py | Of the limit | Memory, all processes |",
+        "|---|---|---|---|---|---|---|",
+    ]
+    print(*lines, sep="\n")
+    lines += [measure(settings, options.cpu).row for settings in USUAL + HARDEST]
+    if sample:
+        print("\nAt random:")
+        lines += ["", summary([measure(settings, options.cpu) for settings in sample])]
+        print(lines[-1])
+    helps = [run("--help") for _ in range(5)]
+    quickest = min(cost.cpu_seconds if options.cpu else cost.wall_seconds for cost in helps)
+    lines += ["", f"`--help` takes {quickest:.2f} s."]
+    print(lines[-1])
+    if options.write:
+        write_page("\n".join(lines))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pathtracker.stimuli.field import is_inside, is_smooth, walk_in_field
 from pathtracker.stimuli.loops import MARGIN, steer
 from pathtracker.stimuli.motion import STEP, heading_of
-from pathtracker.stimuli.points import Floats, in_pieces
+from pathtracker.stimuli.points import Floats, in_pieces, pick
 from pathtracker.stimuli.settings import Settings
 
 _MIDDLE_STEPS = 24  # On each side of the meeting: enough to turn round in.
@@ -83,7 +83,9 @@ def _middles(
         [_best_meeting(early[piece, :, -2:], late[piece, :, -2:], pace) for piece in pieces]
     )
     each = np.arange(count)
-    whole = np.hstack([np.diff(early[each, one], axis=1), np.diff(late[each, other, ::-1], axis=1)])
+    whole = np.hstack(
+        [np.diff(pick(early, each, one), axis=1), np.diff(pick(late, each, other, np.s_[::-1]), axis=1)]
+    )
     return steer(whole, forks[0], forks[1], pace)
 
 

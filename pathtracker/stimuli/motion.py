@@ -51,10 +51,16 @@ def heading_of(vectors: Floats) -> Floats:
 
 
 def _nearest_ticks(vectors: Floats, choices: int) -> NDArray[np.intp]:
-    """Of so many even headings, the nearest to each vector. Arc tangents differ between processors."""
+    """Of so many even headings, the nearest to each vector.
+
+    Arc tangents differ between processors, so one only names a few headings, and exact products decide.
+    """
     spacing = _TICKS // choices
-    down, across = _DIRECTIONS[::spacing].T.copy()
-    return spacing * np.argmax(vectors[:, :1] * down + vectors[:, 1:] * across, axis=1)
+    roughly = np.floor(np.arctan2(vectors[:, 1:], vectors[:, :1]) * (choices / math.tau)).astype(np.intp)
+    ticks = np.sort((roughly + np.arange(-1, 3)) % choices * spacing, axis=1)
+    ahead = _AHEAD[ticks]
+    best = np.argmax(vectors[:, :1] * ahead.real + vectors[:, 1:] * ahead.imag, axis=1)
+    return ticks[np.arange(len(ticks)), best]
 
 
 def _ahead(heading: _Ticks) -> Points:

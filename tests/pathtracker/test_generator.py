@@ -18,7 +18,7 @@ from pathtracker import (
 )
 from pathtracker.formats.writer import write_videos
 from pathtracker.stimuli.generator import BLOCK
-from pathtracker.stimuli.motion import walk
+from pathtracker.stimuli.motion import direction, heading_of, walk
 from pathtracker.stimuli.reading import find_markers
 
 
@@ -196,3 +196,12 @@ def test_the_longest_original_window_is_the_whole_path():
 def test_condition_names():
     assert Settings(speed=1.5, seed=3).name == "balanced-14d-64f-x1.5-seed3"
     assert condition_name(None, None, 64, None) == "64f"
+
+
+def test_a_heading_is_the_nearest_of_all_even_on_a_tie():
+    turns = np.arange(512) / 512
+    ahead = direction(turns)
+    between = ahead + np.roll(ahead, 1, axis=0)
+    vectors = np.vstack([ahead, between, np.random.default_rng(0).standard_normal((4000, 2), np.float32)])
+    alignment = vectors[:, :1] * ahead[:, 0] + vectors[:, 1:] * ahead[:, 1]
+    assert np.array_equal(heading_of(vectors), turns[alignment.argmax(axis=1)])
