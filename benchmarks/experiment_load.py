@@ -61,12 +61,13 @@ class Client:
         return await self.send(f"POST /api/{step}", json.dumps(body))
 
     async def take_part(self, until: float, pace: float, tally: Tally) -> None:
+        page = (await self.send("GET /")).decode()
         if pace:
-            for asset in re.findall(r'href="(static/.*?)"', (await self.send("GET /")).decode()):
+            for asset in re.findall(r'href="(static/.*?)"', page):
                 await self.send(f"GET /{asset}")
         visit = secrets.token_hex(8)
         self.token = json.loads(await self.post("enter", id=visit, visit=visit))["token"]
-        await self.post("consent", agreed=True)
+        await self.post("consent", id=visit, agreed=True, texts=re.findall(r'"texts": "(.*?)"', page)[0])
         state = json.loads(await self.post("device", **DEVICE))
         while state["stage"] == "trial" and time.monotonic() + pace < until:
             showing = {"position": state["trial"]["position"], "showing": secrets.token_hex(8)}
@@ -139,6 +140,10 @@ def serve_baseline(study: Path) -> None:
     videos = h5py.File(next(study.glob("stimuli/test*.h5")))["videos"]
     kept_open = sqlite3.connect(database)  # or each request would also checkpoint the log
     kept_open.executescript("PRAGMA journal_mode = WAL; CREATE TABLE answers (body TEXT)")
+
+    @app.get("/")
+    def page() -> str:
+        return '"texts": ""'
 
     @app.post("/api/<step>")
     def api(step: str) -> Any:

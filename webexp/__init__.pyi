@@ -1,12 +1,13 @@
 from .hosting.server_files import write_recipe as write_recipe
+from .results.backups import back_up as back_up
+from .results.erasing import erase as erase
 from .results.export import export_study as export_study
 from .results.export import participant_table as participant_table
 from .results.export import trial_table as trial_table
 from .results.status import study_status as study_status
-from .results.upkeep import back_up as back_up
-from .results.upkeep import erase as erase
 from .server.check import check_study as check_study
 from .server.serving import serve as serve
 from .server.simulation import simulate as simulate
 from .study.create import init_study as init_study
 from .study.folder import Study as Study
+from .study.growing import add_videos as add_videos

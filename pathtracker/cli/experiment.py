@@ -39,7 +39,7 @@ def _print_titled(table: "Table") -> None:
 @app.command()
 def init(
     study: Folder,
-    preset: Annotated[str, typer.Option(help="paper, agreement or pilot.")] = "agreement",
+    preset: Annotated[str, typer.Option(help="paper, agreement, threshold or pilot.")] = "agreement",
     people: Annotated[int | None, typer.Option(help="People in all.")] = None,
     trials: Annotated[int | None, typer.Option(help="Test trials for each person.")] = None,
     viewers: Annotated[str | None, typer.Option(help='Viewers per video: a number, or "all".')] = None,
@@ -53,6 +53,19 @@ def init(
     targets: Targets = None,
     occluders: Occluders = None,
     appearance: Appearance = None,
+    mix_frames: Annotated[bool, typer.Option("--mix-frames", help="Vary --frames within people.")] = False,
+    staircase: Annotated[
+        str | None, typer.Option(help="speed or encounters: answers choose among its values.")
+    ] = None,
+    language: Annotated[str, typer.Option(help="en, or the model-translated de, fr or es.")] = "en",
+    keys: Annotated[
+        tuple[str, str] | None,
+        typer.Option(metavar="NO YES", help="By their place on a US keyboard.", show_default="left right"),
+    ] = None,
+    counterbalance: Annotated[
+        bool, typer.Option("--counterbalance", help="Swap the keys for half of the people.")
+    ] = False,
+    confidence: Annotated[int, typer.Option(help="Ask after each answer, on 2 to 9 levels.")] = 0,
     data: Annotated[list[Path] | None, typer.Option(help="Your own test videos; may be repeated.")] = None,
     recruiter: Annotated[str, typer.Option(help="lab, prolific, sona or generic.")] = "lab",
     seed: Annotated[int | None, typer.Option(help="Drawn at random if not given.")] = None,
@@ -82,6 +95,12 @@ def init(
             targets=targets,
             occluders=occluders,
             appearance=appearance,
+            mix_frames=mix_frames,
+            staircase=staircase,
+            language=language,
+            keys=keys,
+            counterbalance=counterbalance,
+            confidence=confidence,
             data=data or (),
             recruiter=recruiter,
             overwrite=overwrite,
@@ -91,6 +110,8 @@ def init(
         groups = describe_groups(stimuli)
     print_table(groups.header, groups.rows)
     print(f"\nWrote {study / 'study.toml'}, {study / 'texts'} and {study / 'stimuli'}. Edit the first two.")
+    if made.config.language != "en":
+        print("The texts are model-translated. Have a native speaker read them before you recruit.")
     if again:
         print("Texts that you edited are kept, and so are the earlier settings, as study.toml.N.old.")
     suggest("experiment", "check", study)
@@ -105,7 +126,8 @@ def check(study: Folder) -> None:
     print_table(checked.groups.header, checked.groups.rows)
     print()
     _print_facts(checked.facts)
-    print("", *(f"Note: {note}" for note in checked.notes), f"{study} is valid.", sep="\n")
+    verdict = "is valid" if checked.is_ready else "can be previewed, but admits nobody yet"
+    print("", *(f"Note: {note}" for note in checked.notes), f"{study} {verdict}.", sep="\n")
     suggest("experiment", "serve", study)
 
 
@@ -119,13 +141,15 @@ def serve(
     from webexp.server import serving
     from webexp.server.check import links
     from webexp.study.folder import Study
-    from webexp.study.recruiters import base_url
+    from webexp.study.recruiters import base_url, is_ready
 
     loaded = Study.load(study)
 
     def announce(address: str) -> None:
         print(f"Serving {study} at {address} (Ctrl-C stops it)")
         _print_facts(links(loaded, base_url(loaded.config.recruitment, address)))
+        if not is_ready(loaded.config.recruitment):
+            print("Only the preview opens until recruitment.return_url is set.", flush=True)
 
     serving.serve(study, host, port, announce)
     print(f"Stopped. Answers are in {loaded.database('people')}.")
@@ -136,21 +160,32 @@ def serve(
 def simulate(
     study: Folder,
     people: Annotated[int, typer.Option(help="How many to add.")] = 20,
+    threshold: Annotated[
+        float | None,
+        typer.Option(help="In a staircase, where they are 75% correct.", show_default="the middle level"),
+    ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace earlier simulated ones.")] = False,
 ) -> None:
     """Pilot a study with simulated participants, who are kept apart from people."""
     from webexp.server import simulation
+    from webexp.server.simulated_minds import known_threshold
+    from webexp.study.folder import Study
 
     with progress("Simulating") as advance:
-        total = simulation.simulate(study, people, overwrite=overwrite, advance=advance)
+        total = simulation.simulate(study, people, threshold=threshold, overwrite=overwrite, advance=advance)
     print(f"Added {people} simulated participants to {study}; it now has {total}. They take nobody's place.")
+    staircase = Study.load(study).config.staircase
+    if staircase.factor:
+        print(f"Their true threshold is at {staircase.factor} {known_threshold(staircase, threshold):g}.")
     suggest("experiment", "export", study)
 
 
 @app.command()
 def status(
     study: Folder,
-    people: Annotated[bool, typer.Option("--people", help="List every participant.")] = False,
+    people: Annotated[
+        bool, typer.Option("--people", help="List every participant, and who was turned away.")
+    ] = False,
     simulated: Annotated[bool, typer.Option("--simulated", help="Show the simulated participants.")] = False,
 ) -> None:
     """Show progress, accuracy, timing quality and flags."""
@@ -166,6 +201,10 @@ def status(
         _print_titled(table)
     if people:
         _print_titled(now.people)
+    if people and now.turned_away.rows:
+        _print_titled(now.turned_away)
+    for note in now.notes:
+        print(f"\nNote: {note}")
     if not simulated and has_answers(loaded, "simulated"):
         print("\nSimulated participants are not counted here; --simulated shows them.")
 
@@ -183,9 +222,26 @@ def export(
     for path in paths:
         if "recruiter" in path.name:
             print(f"Wrote {path} (identifies people: use it for payment, and never share it)")
+        elif "private" in path.name:
+            print(f"Wrote {path} (what people wrote may identify them: read it before you share it)")
         else:
             print(f"Wrote {path}")
     suggest("analyze", paths[0], "--out", study / "report")
+
+
+@app.command("add-videos")
+def add_videos(
+    study: Folder, people: Annotated[int, typer.Option(help="For how many more in each group.")]
+) -> None:
+    """Make more test videos, for a study that shows each once. Works while the study runs."""
+    from webexp.study import growing
+
+    with progress("Making videos") as advance:
+        lengths = growing.add_videos(study, people, advance)
+    for path, length in lengths.items():
+        print(f"Wrote {path}, now of {length:,} videos")
+    print("Restart the server to use them, and evaluate your models again.")
+    suggest("experiment", "check", study)
 
 
 @app.command()
@@ -193,10 +249,13 @@ def erase(
     study: Folder, person: Annotated[str, typer.Argument(help="A recruiter's id, or an observer.")]
 ) -> None:
     """Erase a person who withdraws, for good, from the database, its backups and its export."""
-    from webexp.results import upkeep
+    from webexp.results import erasing
 
-    erased = upkeep.erase(study, person)
-    print(f"Erased {erased.observer} and their {erased.answers} answers from:", *erased.files, sep="\n  ")
+    erased = erasing.erase(study, person)
+    what = f"{erased.observer} and their {erased.answers} answers" if erased.answers else erased.observer
+    print(
+        f"Erased {what}. These held them:" if erased.files else f"Erased {what}.", *erased.files, sep="\n  "
+    )
     print("Copies that you made elsewhere, and reports, still hold them: make those again.")
 
 
@@ -205,7 +264,7 @@ def backup(
     study: Folder, keep: Annotated[int, typer.Option(min=1, help="How many copies to keep.")] = 48
 ) -> None:
     """Copy people's answers to a dated file. Works while the study runs."""
-    from webexp.results.upkeep import back_up
+    from webexp.results.backups import back_up
 
     print(f"Wrote {back_up(study, keep)}. Copy it to another machine.")
 
@@ -216,7 +275,7 @@ def hosting(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The local port behind the proxy.")] = 8000,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write the service, HTTPS proxy and backup files that run a study on a rented server."""
+    """Write the service, HTTPS proxy, backup and package list that run a study on a rented server."""
     from webexp.hosting.server_files import install_commands, write_recipe
 
     folder = write_recipe(study, port=port, overwrite=overwrite)

@@ -1,14 +1,16 @@
 """TOML files that users type, checked against a model, with messages that name the key at fault."""
 
+import re
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from pathtracker.support.checks import refuse_newer_format
 from pathtracker.support.errors import UserError
+from pathtracker.support.wording import listed
 
 
 class Section(BaseModel):
@@ -46,11 +48,25 @@ def _explain(error: ValidationError, model: type[Section]) -> str:
         key = str(problem["loc"][-1])
         if key in known:
             return f"{key} is in the wrong place. A key belongs to the last [table] above it."
-        near = get_close_matches(key.lower(), known, 1) or [" or ".join(schema["properties"])]
-        return f"unknown key {key!r}. Did you mean {near[0]}?"
+        siblings = _keys_of_table(schema, problem["loc"][:-1])
+        if near := get_close_matches(key.lower(), siblings, 1):
+            return f"unknown key {key!r}. Did you mean {near[0]}?"
+        table = ".".join(str(part) for part in problem["loc"][:-1] if part in known)
+        whose = f"of [{table}]" if table else "outside any table"
+        return f"unknown key {key!r}. The keys {whose} are {listed(siblings, len(siblings))}."
     name = ".".join(str(part) for part in problem["loc"] if part in known)
     if problem["type"] == "missing":
         return f"{name} is missing."
     if problem["type"] == "value_error":
         return str(problem["ctx"]["error"])
     return f"{name} is {problem['input']!r}. {problem['msg'].replace('Input', 'It')}."
+
+
+def _keys_of_table(schema: dict[str, Any], place: tuple[int | str, ...]) -> list[str]:
+    """What the table at `place` may hold. Places in lists, and a union's arms, are passed over."""
+    table = schema
+    for part in place:
+        # However deep a field's lists and unions go, it names the table that they hold.
+        if inner := re.search(r"#/\$defs/(\w+)", str(table["properties"].get(part))):
+            table = schema["$defs"][inner[1]]
+    return list(table["properties"])

@@ -40,6 +40,38 @@ def edit():
 
 
 @pytest.fixture
+def add_questions():
+    """One of each type: a required number before the videos, then a choice and a text."""
+
+    def add(folder):
+        with (folder / "study.toml").open("a") as settings:
+            settings.write("""
+[[questions]]
+name = "age"
+text = "How old are you?"
+type = "number"
+min = 18
+max = 120
+when = "before"
+required = true
+
+[[questions]]
+name = "hand"
+text = "Which hand do you write with?"
+type = "choice"
+choices = ["Left", "Right", "=Both"]
+
+[[questions]]
+name = "remarks"
+text = "Anything else?"
+type = "text"
+""")
+        return folder
+
+    return add
+
+
+@pytest.fixture
 def make_study(tmp_path):
     """A small study: 2 practice and 4 test trials of 8 frames, for 4 people."""
 
@@ -95,9 +127,12 @@ class Person:
         self.token = self.post("enter", id=self.id, visit=visit or secrets.token_hex(8)).body["token"]
         return self
 
+    def consent(self, agreed=True):
+        self.post("consent", id=self.id, agreed=agreed, texts=self.site.texts_version())
+        return self
+
     def start(self, **device):
-        self.enter().post("consent", agreed=True)
-        self.post("device", **DEVICE | device)
+        self.enter().consent().post("device", **DEVICE | device)
         return self
 
     def watch(self, correct=True, seconds=2, **changes):
@@ -127,6 +162,9 @@ class Site:
     def person(self, id_, prefix=""):
         return Person(self, id_, prefix)
 
+    def texts_version(self):
+        return re.search(rb'"texts": "(\w+)"', self.send("/", None, "", "GET")[1])[1].decode()
+
 
 class LocalSite(Site):
     """The app in this process, on a clock that the test moves."""
@@ -141,8 +179,8 @@ class LocalSite(Site):
         self.client = create_app(self.people, preview).test_client()
         self.preview = f"/preview/{self.study.key('preview')}"
 
-    def send(self, path, body, token=""):
-        response = self.client.post(path, data=body, headers={"X-Token": token})
+    def send(self, path, body, token="", method="POST"):
+        response = self.client.open(path, method=method, data=body, headers={"X-Token": token})
         return response.status_code, response.data
 
 
@@ -166,9 +204,9 @@ class Server(Site):
         self.process.wait()
         self.process.stdout.close()
 
-    def send(self, path, body, token=""):
+    def send(self, path, body, token="", method="POST"):
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
-            connection.request("POST", path, body, {"X-Token": token})
+            connection.request(method, path, body, {"X-Token": token})
             response = connection.getresponse()
             return response.status, response.read()
 

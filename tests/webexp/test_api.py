@@ -26,6 +26,7 @@ def test_nothing_secret_reaches_the_browser(site):
     assert code in last and not any(code in reply for reply in before)
     assert not any(video.id.encode() in reply for video in site.videos.values() for reply in [*before, last])
     labels = [json.loads(reply)["practice_label"] for reply in before[1:] if b"label" in reply]
+    assert sum(b"paths" in reply for reply in person.replies) == 2
     assert labels == [video.label for video in person.seen[:2]]
 
 
@@ -54,7 +55,7 @@ def test_every_step_can_be_resent(site):
         return first.body
 
     person.token = twice("enter", id="a", visit="1" * 16)["token"]
-    twice("consent", agreed=True)
+    twice("consent", id="a", agreed=True, texts=site.texts_version())
     twice("device", **DEVICE)
     while person.state["stage"] == "trial":
         answer = person.watch(seconds=0)
@@ -77,7 +78,10 @@ def test_bad_requests_get_a_clear_refusal_and_change_nothing(site):
         (409, person, "answer", current | {"showing": "f" * 16}),
         (409, person, "video", {"position": 2, "showing": "f" * 16}),
         (409, person, "video", {"position": 4, "showing": "f" * 16}),
-        (409, person, "consent", {"agreed": False}),
+        (409, person, "consent", {"id": "a", "agreed": False, "texts": site.texts_version()}),
+        (409, newcomer, "consent", {"id": "b", "agreed": True, "texts": "never shown"}),
+        (409, person, "reply", {"question": "age", "value": 30}),
+        (400, person, "answer", current | {"confidence": 1}),
         (409, newcomer, "device", DEVICE),
         (409, newcomer, "example", {}),
         (409, newcomer, "video", {"position": 0, "showing": "f" * 16}),
@@ -120,7 +124,9 @@ def test_an_id_alone_only_resumes_and_is_flagged(site):
     first = site.person("a").start().answer(3)
     first.watch()
     second = site.person(" a ").enter()
-    assert second.state.keys() == {"token", "stage", "trial"} and second.state["trial"]["position"] == 3
+    assert second.state == {"token": second.token, "stage": "device", "position": 3}
+    assert second.post("video", position=3, showing="f" * 16).status == 409  # until this device is checked
+    second.post("device", **DEVICE)
     second.answer()
     assert second.seen[0] is first.seen[-1]
     first.post("state")
@@ -134,7 +140,7 @@ def test_an_id_alone_only_resumes_and_is_flagged(site):
 def test_someone_who_returns_sees_the_code_again(site):
     code = site.person("a").start().finish().state["code"]
     again = site.person("a").start().state
-    assert again["code"] == code and again["observer"] is None
+    assert again["code"] == code and again["observer"] is None and "score" not in again
     assert webexp.participant_table(site.folder)["flag_resumed"].tolist() == [0]
 
 
@@ -149,10 +155,20 @@ def test_automation_and_impossible_times_are_flagged_not_rejected(site):
     assert set(table["excluded"]) == {""} and person.state["stage"] == "finished"
 
 
-@pytest.mark.parametrize("fault", [{"keyboard": False}, {"window_width": 360}, {"refresh_hz": 10}])
-def test_an_unsuitable_device_takes_no_place_and_another_may_be_tried(site, fault):
-    assert site.person("a").start(**fault).state["stage"] == "incompatible"
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        ({"keyboard": False}, "keyboard"),
+        ({"keyboard": False, "window_width": 360}, "window"),
+        ({"window_width": 360, "screen_fits": False}, "screen"),
+        ({"refresh_hz": 10}, "display"),
+    ],
+)
+def test_an_unsuitable_device_takes_no_place_and_another_may_be_tried(site, fault, reason):
+    state = site.person("a").start(**fault).state
+    assert (state["stage"], state["reason"]) == ("incompatible", reason)
     assert webexp.study_status(site.folder).active == 0
+    assert site.person("a").enter().state["stage"] == "device"
     assert site.person("a").start().state["stage"] == "trial"
 
 

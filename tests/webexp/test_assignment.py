@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import pathtracker
 import webexp
 from pathtracker.assignment import deal, pool_size
 from webexp.study import assignment
@@ -119,7 +120,7 @@ def test_a_time_out_frees_the_place_but_not_the_videos_shown(make_study, open_si
     site = open_site(folder)
     slow = site.person("slow").start().answer(5)
     unanswered = slow.watch()
-    assert site.person("early").start().state == {"stage": "full"}
+    assert site.person("early").start().state["stage"] == "full"
     site.now += HOUR
     second = site.person("second").start().finish()
     assert not {video.id for video in second.seen[2:]} & {video.id for video in slow.seen[2:]}
@@ -142,19 +143,64 @@ def test_a_long_silence_is_flagged_even_if_nobody_needed_the_place(site):
     assert answered(site.folder)["flag_late"].tolist() == [0, 1, 1, 1]
 
 
-def test_when_the_videos_run_out_only_a_late_returner_gets_used_ones(make_study, open_site):
-    folder = make_study(people=1, viewers=1)
-    site = open_site(folder)
-    slow = site.person("slow").start().answer(2)
-    for number in itertools.count():
+def use_up_the_videos(site):
+    """Six people drop out at their last video, which is all that a study for one holds."""
+    for number in range(6):
+        site.person(f"gone{number}").start().answer(5).watch()
         site.now += HOUR
-        if (person := site.person(f"gone{number}").start()).state["stage"] == "full":
-            break
-        person.answer(5).watch()
-    assert number == 6 and answered(folder)["stimulus"].is_unique
-    assert slow.finish().state["stage"] == "finished"
-    own = answered(folder).query("excluded == ''")
-    assert own["flag_reused"].tolist() == [1] * 4 and own["stimulus"].is_unique
+    assert answered(site.folder)["stimulus"].is_unique and not answered(site.folder)["flag_reused"].any()
+
+
+def test_when_drop_outs_have_used_up_the_videos_the_study_still_fills(make_study, open_site):
+    site = open_site(make_study(people=1, viewers=1))
+    slow = site.person("slow").start().answer(2)
+    site.now += HOUR
+    use_up_the_videos(site)
+    site.person("next").enter()
+    assert "add-videos STUDY --people 1" in webexp.check_study(site.folder).notes[-1]
+    assert "add-videos" in site.client.get(f"/dashboard/{site.study.key('dashboard')}").text
+    assert site.person("next").start().finish().state["stage"] == slow.finish().state["stage"] == "finished"
+    finishers = answered(site.folder).query("excluded == ''")
+    assert finishers["flag_reused"].tolist() == [1] * 8 and finishers["stimulus"].is_unique
+
+
+def test_videos_can_be_added_to_a_running_study(cli, make_study, open_site, edit):
+    site = open_site(make_study(people=1, viewers=1))
+    use_up_the_videos(site)
+    before = answered(site.folder)
+    edit(site.folder, {"groups.people": 8})
+    assert "add-videos" in cli("experiment", "check", site.folder).err
+    assert "now of 56 videos" in cli("experiment", "add-videos", site.folder, "--people", 8).out
+    assert "add-videos" not in cli("experiment", "check", site.folder).out
+    site = open_site(site.folder)
+    site.now += 9 * HOUR
+    assert [site.person(name).start().finish().state["stage"] for name in "abcdefgh"] == ["finished"] * 8
+    table = answered(site.folder)
+    assert table["stimulus"].is_unique and not table["flag_reused"].any()
+    pd.testing.assert_frame_equal(table[: len(before)], before)
+
+
+def test_no_videos_are_added_where_they_are_shared_or_the_users_own(cli, make_study, tmp_path):
+    assert "never run out" in cli("experiment", "add-videos", make_study(), "--people", 1).err
+    own = pathtracker.write_dataset(tmp_path / "own.h5", pathtracker.Settings(3, 8), 20)
+    study = make_study(name="own", data=[own], viewers=1)
+    assert "your own videos" in cli("experiment", "add-videos", study, "--people", 1).err
+
+
+def test_prolifics_replacement_is_admitted_and_takes_over_the_set(make_study, open_site):
+    site = open_site(make_study(people=4, viewers=2, recruiter="prolific"))
+    site.person("a").start().finish()
+    returned = site.person("returned").start().answer(3)
+    site.person("b").start().finish()
+    slow = site.person("c").start().answer(3)
+    site.now += 90
+    slow.answer()
+    site.person("replacement").start().finish()
+    slow.finish()
+    assert answered(site.folder).query("excluded == ''")["stimulus"].value_counts().tolist() == [2] * 8
+    # Had they only been resting, they would lose nothing. And the quota never turns anyone away.
+    assert returned.finish().state["stage"] == site.person("d").start().finish().state["stage"] == "finished"
+    assert not webexp.trial_table(site.folder)["flag_late"].any()
 
 
 def test_the_counts_of_use_stay_true_through_any_comings_and_goings(make_study, open_site, sql):

@@ -110,7 +110,7 @@ def test_exclusion_rules_mark_rows_and_delete_none(make_study, open_site, cli):
 
 def test_status_shows_time_outs_timing_and_those_who_did_not_start(cli, site):
     assert "Finished: 0 of 4" in cli("experiment", "status", site.folder).out
-    site.person("no").enter().post("consent", agreed=False)
+    site.person("no").enter().consent(False)
     site.now -= 7200
     site.person("gone").start().answer(3).answer(dropped_frames=5, duration_ms=8000 / 15 + 40)
     status = " ".join(cli("experiment", "status", site.folder).out.split())

@@ -29,7 +29,7 @@ def test_prolific_has_a_code_for_each_way_out(make_study, open_site, cli):
         "&SESSION_ID={{%SESSION_ID%}}"
     )
     declined = site.person("b").enter()
-    declined.post("consent", agreed=False)
+    declined.consent(False)
     people = {
         "DONE": site.person("a").start().finish(),
         "NO": declined,
@@ -45,7 +45,7 @@ def test_sona_credits_only_those_who_finish(make_study, open_site):
     site = open_site(make_study(CODES | {"recruitment.return_url": f"{SONA}XXXX"}, recruiter="sona"))
     assert link(site.folder) == "https://example.org/dots/?survey_code=%SURVEY_CODE%"
     declined = site.person("18").enter()
-    declined.post("consent", agreed=False)
+    declined.consent(False)
     person = site.person("17").start().finish()
     assert way_out(person) == (None, f"{SONA}17") and way_out(declined) == (None, None)
     assert not any(b"credit_token" in reply for reply in [site.client.get("/").data, *person.replies[:-1]])

@@ -96,7 +96,13 @@ def test_a_video_that_is_in_a_dataset_twice_counts_once(make_study, tmp_path):
         ("practice-8f.h5", "lost.h5", "names lost.h5, which is not in"),
         ("practice-8f.h5", "test-balanced-14d-8f.h5", "is a practice file"),
         ('"all"', "1", "which needs 8"),
-        ('"lab"', '"sona"', "SONA's client-side completion URL"),
+        ("blank_ms =", "colour =", "keys of [playback] are frame_rate, blank_ms, first_frame_ms and last_"),
+        ("people = 4", "size = 4", "The keys of [groups] are name, people, test, practice and catch."),
+        ("rest_every =", "titel =", "The keys of [test] are"),
+        ('"ArrowLeft"  #', '"Enter"  #', "'Enter' is no key that can answer"),
+        ('"ArrowLeft"  #', '"right"  #', "the keys for no and for yes must differ"),
+        ("confidence_levels = 0", "confidence_levels = 1", "from 2 to 9"),
+        ('factor = ""', 'factor = "speed"', "three or more rising values"),
         ('public_url = ""', 'public_url = "example.org"', "should look like https://"),
         ('return_url = ""', 'return_url = "javascript:alert(1)"', "should start with https://"),
         ('return_url = ""', 'return_url = "https://example.org/?p={pid}"', "holds {pid}"),
@@ -119,7 +125,8 @@ def test_settings_saved_by_notepad_read_the_same(make_study):
 
 def test_the_starter_file_shows_every_setting(make_study):
     folder = make_study()
-    assert tomllib.loads((folder / "study.toml").read_text()) == webexp.Study.load(folder).config.model_dump()
+    settings = webexp.Study.load(folder).config.model_dump(exclude={"questions"})
+    assert tomllib.loads((folder / "study.toml").read_text()) == settings
 
 
 def test_a_stray_test_file_is_refused(make_study):
@@ -147,7 +154,15 @@ def test_overwriting_drops_old_stimuli_and_simulated_answers(make_study):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--preset", "big"], "paper, agreement, pilot"),
+        (["--preset", "big"], "paper, agreement, threshold, pilot"),
+        (["--language", "tlh"], "en, de, fr, es"),
+        (["--keys", "F", "f"], "must differ"),
+        (["--keys", "F", "Space"], "no key that can answer"),
+        (["--confidence", "10"], "confidence_levels"),
+        (["--staircase", "targets"], "speed or encounters"),
+        (["--preset", "threshold", "--viewers", "5"], "leave --viewers out"),
+        (["--preset", "threshold", "--speed", "2", "--speed", "3"], "three or more values of speed"),
+        (["--preset", "threshold", "--frames", "32"], "frames × speed of 128 or more"),
         (["--people", "0"], "people must be"),
         (["--viewers", "0"], "viewers_per_video"),
         (["--recruiter", "mturk"], "'prolific'"),

@@ -1,9 +1,10 @@
-"""The files that keep a study running on a rented server: a service, an HTTPS proxy and an hourly backup."""
+"""The files that keep a study running on a rented server: a service, a proxy, a backup and its packages."""
 
 import getpass
 import re
 import shlex
 import sys
+from importlib.metadata import requires
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -13,6 +14,25 @@ from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, refuse_overwrite
 from pathtracker.support.staging import staged
 from webexp.study.folder import Study
+
+PACKAGES = (
+    "filelock",
+    "flask",
+    "h5py",
+    "isal",
+    "jinja2",
+    "lazy-loader",
+    "markdown-it-py",
+    "numpy",
+    "pandas",
+    "pydantic",
+    "rich",
+    "typer",
+    "waitress",
+    "werkzeug",
+    "xxhash",
+)
+"""All that a server needs to serve, watch, export, back up and erase. It leaves out torch's gigabytes."""
 
 
 def write_recipe(folder: PathLike, port: int = 8000, overwrite: bool = False) -> Path:
@@ -32,6 +52,7 @@ def write_recipe(folder: PathLike, port: int = 8000, overwrite: bool = False) ->
         "python": _unit_word(sys.executable),
         "study": _unit_word(str(study.folder.resolve())),
         "port": port,
+        "packages": _requirements(),
         "site": url.netloc,
         "prefix": url.path.rstrip("/"),
     }
@@ -58,6 +79,13 @@ def install_commands(files: Path) -> list[str]:
         f"sudo systemctl enable --now {name}.service {name}-backup.timer",
         "sudo systemctl restart caddy",
     ]
+
+
+def _requirements() -> list[str]:
+    """With the versions that this release asks for, which any Python that it supports can install."""
+    stated = [line for line in requires("pathtracker") or () if ";" not in line]
+    by_name = {re.split(r"[^\w.-]", line)[0]: line for line in stated}
+    return [by_name.get(name, name) for name in PACKAGES]
 
 
 def _unit_name(folder: Path) -> str:

@@ -5,8 +5,9 @@ from typing import Any
 
 from pathtracker.version import __version__
 from webexp.results.records import Records
-from webexp.study.config import FORMAT_VERSION, Exclusion
+from webexp.study.config import FORMAT_VERSION, Exclusion, Response, Staircase
 from webexp.study.database import read_meta
+from webexp.study.keys import key_in_words
 
 
 def exclusion_rules(rules: Exclusion) -> str:
@@ -28,12 +29,33 @@ def exclusion_rules(rules: Exclusion) -> str:
     )
 
 
+def response_in_words(response: Response) -> str:
+    text = f"Yes was given with {key_in_words(response.yes_key)} and no with {key_in_words(response.no_key)}"
+    if response.counterbalance:
+        text += ", or the other way round, counterbalanced between people"
+    text += ", with no deadline."
+    if levels := response.confidence_levels:
+        text += f" After each answer, people rated their confidence from 1 (guessing) to {levels} (certain)."
+    return text
+
+
+def staircase_in_words(staircase: Staircase) -> str:
+    levels = ", ".join(f"{level:g}" for level in staircase.levels)
+    return (
+        f"A staircase chose each test video's {staircase.factor} from {levels}. It began at the lowest, "
+        f"fell one level after an error, and rose one after {staircase.harder_after} right answers in a row, "
+        "or after one until the first error."
+    )
+
+
 def methods(records: Records, people: list[dict[str, Any]]) -> dict[str, Any]:
     config, started = records.config, [person for person in people if person["started"] is not None]
+    consented_to = "SELECT * FROM texts WHERE version IN (SELECT texts FROM participants)"
     return {
         "format_version": FORMAT_VERSION,
         "pathtracker_version": __version__,
         "title": config.title,
+        "language": config.language,
         "summary": _summary(records, started),
         "design": records.settings,
         "quotas": {group.name: group.people for group in config.groups},
@@ -41,7 +63,7 @@ def methods(records: Records, people: list[dict[str, Any]]) -> dict[str, Any]:
         "exclusion": config.exclusion.model_dump(),
         "exclusion_when_collection_began": read_meta(records.db, "exclusion"),
         "recruitment": config.recruitment.model_dump(include={"platform", "timeout_minutes"}),
-        "texts": {version: json.loads(text) for version, text in records.db.execute("SELECT * FROM texts")},
+        "texts": {version: json.loads(text) for version, text in records.db.execute(consented_to)},
     }
 
 
@@ -50,6 +72,8 @@ def _summary(records: Records, started: list[dict[str, Any]]) -> str:
     finished = sum(person["status"] == "finished" for person in started)
     kept = sum(not person["excluded"] for person in started)
     protocol = "Each did {practice_trials} practice trials with feedback"
+    if value["practice_show_path"]:
+        protocol += " that showed the target's path"
     if value["practice_rounds"] > 1 and value["practice_min_correct"] > 0:
         protocol += (
             ", repeated until {practice_min_correct} were correct but at most {practice_rounds} times in all"
@@ -60,9 +84,16 @@ def _summary(records: Records, started: list[dict[str, Any]]) -> str:
     protocol += (
         " without feedback. Videos played at {playback_frame_rate:g} frames a second, about 256 CSS pixels "
         "wide. The first frame stood for {playback_first_frame_ms} ms before a video, and the last for up to "
-        "{playback_last_frame_ms} ms after it. Answers were given with the arrow keys, with no deadline."
+        "{playback_last_frame_ms} ms after it."
     )
-    return (
-        f"Participants: {len(started)} started, {finished} finished, {kept} remain after exclusions. "
-        f"{protocol.format(**value)} {exclusion_rules(records.config.exclusion)}"
-    )
+    sentences = [
+        f"Participants: {len(started)} started, {finished} finished, {kept} remain after exclusions.",
+        protocol.format(**value),
+        response_in_words(Response(**records.section("response"))),
+    ]
+    if value["staircase_factor"]:
+        sentences.append(staircase_in_words(Staircase(**records.section("staircase"))))
+    for when in ("before", "after"):
+        if names := [question["name"] for question in value["questions"] if question["when"] == when]:
+            sentences.append(f"Questions {when} the videos: {', '.join(names)}.")
+    return " ".join([*sentences, exclusion_rules(records.config.exclusion)])

@@ -2,10 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 from pathtracker.support.files import PathLike
+from pathtracker.support.wording import counted
 from webexp.results.records import PERSON_FLAGS, TRIAL_FLAGS, Records, read_records
+from webexp.study.assignment import fresh_videos_for
 from webexp.study.folder import Audience, Study
 
 People = list[dict[str, Any]]
@@ -26,6 +29,9 @@ class Status:
     answers: int
     tables: list[Table]
     people: Table
+    turned_away: Table
+    """With the recruiter's ids, so it is never on the dashboard."""
+    notes: list[str]
 
 
 def study_status(study: Study | PathLike, audience: Audience = "people") -> Status:
@@ -37,14 +43,31 @@ def study_status(study: Study | PathLike, audience: Audience = "people") -> Stat
         answers = _total(people, "answers")
         tables = [
             _groups(records, people, audience),
-            Table("Did not start", ["Reason", "People"], _not_started(statuses)),
+            Table("Did not start", ["Reason", "Count"], _not_started(statuses, records)),
             _accuracy(records, people),
             _timing(people, answers),
             _flags(people),
         ]
+        notes = video_shortages(records) if audience == "people" else []
     quota = sum(group.people for group in study.config.groups)
     shown = [table for table in tables if table.rows]
-    return Status(statuses["finished"], quota, statuses["active"], answers, shown, _people(people))
+    finished, active = statuses["finished"], statuses["active"]
+    return Status(finished, quota, active, answers, shown, _people(people), _turned_away(everyone), notes)
+
+
+def video_shortages(records: Records) -> list[str]:
+    """A warning for each group that cannot fill with videos that nobody has seen."""
+    notes = []
+    for group in records.config.groups:
+        query = "SELECT count(*) FROM participants WHERE group_name = ? AND status IN ('active', 'finished')"
+        wanted = group.people - records.db.execute(query, [group.name]).fetchone()[0]
+        if (fresh := fresh_videos_for(records.db, records.config, group)) is not None and fresh < wanted:
+            notes.append(
+                f"Group {group.name} has {counted(wanted, 'place')} left, and unused videos for {fresh}. "
+                "The others will get videos that drop-outs saw, flagged `reused`. For fresh ones, run "
+                f"`pathtracker experiment add-videos STUDY --people {wanted - fresh}` and restart the server."
+            )
+    return notes
 
 
 def _total(people: People, column: str) -> int:
@@ -69,24 +92,32 @@ def _groups(records: Records, people: People, audience: Audience) -> Table:
             [group.name, group.people, count["finished"], excluded, count["active"], count["timed_out"]]
         )
         if once:
-            rows[-1].append(_videos_left(records, group.test))
+            fresh = fresh_videos_for(records.db, records.config, group)
+            rows[-1].append("" if fresh is None else counted(fresh, "person", "people"))
     return Table("Progress", header, rows)
 
 
-def _videos_left(records: Records, files: list[str]) -> str:
-    cells = records.db.execute("SELECT file, sum(uses = 0) FROM videos GROUP BY file, label").fetchall()
-    unused = [count for file, count in cells if file in files]
-    return f"{min(unused) * len(unused) // records.settings['test.trials']} people" if unused else ""
-
-
-def _not_started(statuses: Counter[str]) -> list[list[object]]:
-    reasons = {
-        "entered": "Opened the link only",
-        "declined": "Did not consent",
-        "consented": "Consented, but has no place yet",
-        "incompatible": "Device not suitable",
+def _not_started(statuses: Counter[str], records: Records) -> list[list[object]]:
+    """Before consent, a browser is counted, as nothing says whose it is."""
+    visits = records.visits_without_consent()
+    counts = {
+        "Opened the link only": statuses["entered"] + visits.get(None, 0),
+        "Came on a phone or tablet": visits.get("touch", 0),
+        "Did not consent": statuses["declined"] + visits.get("declined", 0),
+        "Consented, but has no place yet": statuses["consented"],
+        "Device not suitable": statuses["incompatible"],
+        "Turned away, as the study was full": statuses["turned_away"],
     }
-    return [[reason, statuses[status]] for status, reason in reasons.items() if statuses[status]]
+    return [[reason, count] for reason, count in counts.items() if count]
+
+
+def _turned_away(everyone: People) -> Table:
+    rows: list[list[object]] = [
+        [person["recruiter_id"], f"{datetime.fromtimestamp(person['entered'], UTC):%Y-%m-%d %H:%M}"]
+        for person in everyone
+        if person["status"] == "turned_away"
+    ]
+    return Table("Turned away", ["Recruiter's id", "First came (UTC)"], rows)
 
 
 def _accuracy(records: Records, people: People) -> Table:
@@ -126,8 +157,8 @@ def _people(people: People) -> Table:
             person["status"].replace("_", " "),
             person["test_trials"] or 0,
             _percent(person["accuracy"]),
-            f"{(person['last_seen'] - person['started']) / 60:.1f}",
-            ", ".join(flag for flag in person["flags"] if flag != "unfinished"),
+            person["minutes"],
+            ", ".join(person["flags"]),
         ]
         for person in reversed(people)
     ]

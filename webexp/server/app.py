@@ -8,15 +8,16 @@ from typing import Any, TypeVar
 
 from flask import Blueprint, Flask, Response, abort, current_app, jsonify, render_template, request
 from isal import igzip
-from markdown_it import MarkdownIt
 from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
+from pathtracker.support.errors import UserError
 from pathtracker.support.toml import Section
 from webexp.results.status import study_status
-from webexp.server.protocol import Experiment
-from webexp.study import recruiters, schedule
-from webexp.study.messages import MAX_BYTES, Answer, Consent, Device, Entry, Refusal, Showing
+from webexp.server import admission, answering
+from webexp.server.page import Page
+from webexp.server.protocol import Experiment, State
+from webexp.study.messages import MAX_BYTES, Answer, Consent, Device, Entry, Refusal, Reply, Showing
 
 Message = TypeVar("Message", bound=Section)
 
@@ -44,7 +45,10 @@ def create_app(experiment: Experiment, preview: Experiment | None = None) -> Fla
     def dashboard(key: str) -> str:
         if not hmac.compare_digest(key.encode(), secret.encode()):
             abort(404)
-        status = study_status(experiment.study, experiment.audience)
+        try:
+            status = study_status(experiment.study, experiment.audience)
+        except UserError as error:
+            abort(503, str(error))
         return render_template("dashboard.html", title=experiment.config.title, status=status)
 
     @app.after_request
@@ -61,16 +65,14 @@ def create_app(experiment: Experiment, preview: Experiment | None = None) -> Fla
 def _participant_routes(experiment: Experiment) -> Blueprint:
     routes = Blueprint(experiment.audience, __name__)
     run = experiment.store.run
-    settings = _page_settings(experiment)
-    markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
-    texts = {name: markdown.render(text) for name, text in experiment.study.texts.items()}
     assets = {path.name: path.read_bytes() for path in files("webexp").joinpath("static").iterdir()}
+    page = Page(experiment, scripts=sorted(name for name in assets if name.endswith(".js")))
 
     def step(work: Callable[..., Any], *message: Section) -> Any:
         token = request.headers.get("X-Token", "")
-        return run(lambda db: work(db, token, *message))
+        return run(lambda db: work(experiment, db, token, *message))
 
-    def video(found: tuple[str, int] | None) -> Response:
+    def video(found: answering.Place | None) -> Response:
         if found is None:
             return Response(status=204)
         response = Response(pixels := experiment.stimuli.pixels(*found), mimetype="application/octet-stream")
@@ -79,10 +81,15 @@ def _participant_routes(experiment: Experiment) -> Blueprint:
             response.headers["Content-Encoding"] = "gzip"
         return response
 
+    def answer() -> State:
+        state, practice_video = step(answering.answer, _read(Answer))
+        if practice_video and experiment.config.practice.show_path:
+            state["practice_paths"] = experiment.stimuli.target_paths(*practice_video)
+        return state
+
     @routes.get("/")
-    def page() -> str:
-        modules = [name for name in assets if name.endswith(".js")]
-        return render_template("study.html", settings=settings, texts=texts, modules=modules)
+    def study() -> str:
+        return page.html
 
     @routes.get("/static/<name>")
     def asset(name: str) -> Response:
@@ -90,38 +97,31 @@ def _participant_routes(experiment: Experiment) -> Blueprint:
             abort(404)
         return Response(assets[name], mimetype=MEDIA[name.rpartition(".")[2]])
 
+    @routes.get("/pictures/<name>")
+    def picture(name: str) -> Response:
+        if name not in page.pictures:
+            abort(404)
+        content, media = page.pictures[name]
+        return Response(content, mimetype=media)
+
     @routes.post("/api/enter")
     def enter() -> Response:
         entry = _read(Entry)
-        return jsonify(run(lambda db: experiment.enter(db, entry)))
+        return jsonify(run(lambda db: admission.enter(experiment, db, entry)))
 
     for name, view in {
-        "state": lambda: step(experiment.state),
-        "consent": lambda: step(experiment.consent, _read(Consent)),
-        "device": lambda: step(experiment.device, _read(Device)),
-        "example": lambda: video(step(experiment.example)),
-        "video": lambda: video(step(experiment.show, _read(Showing))),
-        "answer": lambda: step(experiment.answer, _read(Answer)),
+        "state": lambda: step(Experiment.state),
+        "consent": lambda: step(admission.consent, _read(Consent)),
+        "touch_only": lambda: step(admission.touch_only),
+        "retry": lambda: step(admission.retry),
+        "device": lambda: step(admission.device, _read(Device)),
+        "example": lambda: video(step(answering.example)),
+        "video": lambda: video(step(answering.show, _read(Showing))),
+        "answer": answer,
+        "reply": lambda: step(answering.reply, _read(Reply)),
     }.items():
         routes.add_url_rule(f"/api/{name}", name, view, methods=["POST"])
     return routes
-
-
-def _page_settings(experiment: Experiment) -> dict[str, Any]:
-    config = experiment.config
-    return config.playback.model_dump() | {
-        "title": config.title,
-        "preview": experiment.audience == "preview",
-        "id_parameters": recruiters.id_parameters(config.recruitment),
-        "anonymous": config.recruitment.platform == "lab" or experiment.audience == "preview",
-        "recruiter": recruiters.NAMES.get(config.recruitment.platform),
-        "practice_trials": config.practice.trials,
-        "test_trials": experiment.schedule.test_length,
-        "several_targets": any(dataset.targets > 1 for dataset in experiment.stimuli.datasets.values()),
-        "feedback_ms": schedule.FEEDBACK_MS,
-        "min_window": schedule.MIN_WINDOW,
-        "min_refresh_hz": schedule.min_refresh_hz(config),
-    }
 
 
 def _read(kind: type[Message]) -> Message:
@@ -130,7 +130,7 @@ def _read(kind: type[Message]) -> Message:
     except ValidationError as error:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"])) or "body"
-        raise Refusal(400, "malformed", f"{where}: {problem['msg']}.") from None
+        raise Refusal(400, "malformed", f"{where}: {problem['msg']}. Try reloading the page.") from None
 
 
 def _refuse(status: int, reason: str, message: str) -> tuple[Response, int]:

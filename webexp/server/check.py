@@ -2,17 +2,17 @@
 
 from contextlib import closing
 from dataclasses import dataclass
-from statistics import mean
 
 from pathtracker.support.files import PathLike
-from webexp.results.methods import exclusion_rules
-from webexp.results.status import Table
+from webexp.results.methods import exclusion_rules, response_in_words, staircase_in_words
+from webexp.results.records import read_records
+from webexp.results.status import Table, video_shortages
 from webexp.study import recruiters
 from webexp.study.config import Group
-from webexp.study.database import snapshot
 from webexp.study.folder import Study
 from webexp.study.lock import is_locked, refuse_changes
-from webexp.study.schedule import Schedule
+from webexp.study.proofreading import notes_on_texts, refuse_wrong_texts
+from webexp.study.schedule import expected_minutes
 from webexp.study.stimuli import LABELS, Stimuli, sources
 
 _OUTCOMES = {
@@ -27,27 +27,38 @@ class Checked:
     groups: Table
     facts: dict[str, str]
     notes: list[str]
+    is_ready: bool
+    """False while people could not be given their credit. Then only the preview opens."""
 
 
 def check_study(folder: PathLike) -> Checked:
-    """Raise a UserError if the study cannot be served as it stands. Changes no data."""
+    """Raise a UserError if the study should not be served as it stands. Changes no data."""
     study = Study.load(folder)
     config, settings = study.config, study.config.recruitment
-    with closing(Stimuli(study)) as stimuli, snapshot(study.database("people")) as db:
-        refuse_changes(db, stimuli)
-        locked, groups = is_locked(db), describe_groups(stimuli)
+    refuse_wrong_texts(study)
+    with closing(Stimuli(study)) as stimuli, read_records(study, "people") as records:
+        refuse_changes(records.db, stimuli)
+        locked, groups = is_locked(records.db), describe_groups(stimuli)
+        # Videos that were added since the server started are not in the database yet.
+        is_current = records.settings == stimuli.locked_settings()
+        notes = [*notes_on_texts(study), *_notes(study), *(video_shortages(records) if is_current else ())]
     facts = {
         "Trials": f"{config.practice.trials} practice, {config.test.trials} test, "
         f"{config.catch.trials} catch",
+        "Answers": response_in_words(config.response),
         "Exclusion": exclusion_rules(config.exclusion),
         "Design": "locked, because people have started" if locked else "open to change until someone starts",
         "Recruiter": settings.platform,
     }
+    if config.staircase.factor:
+        facts["Staircase"] = staircase_in_words(config.staircase)
+    if config.questions:
+        facts["Questions"] = ", ".join(f"{question.name} ({question.when})" for question in config.questions)
     facts |= links(study, recruiters.base_url(settings))
     facts |= {_OUTCOMES[status]: code for status, code in recruiters.codes(settings).items()}
     if target := recruiters.return_url(settings, "finished", "ID"):
         facts["Finishers go to"] = target
-    return Checked(groups, facts, _notes(study))
+    return Checked(groups, facts, notes, is_ready=recruiters.is_ready(settings))
 
 
 def links(study: Study, base: str) -> dict[str, str]:
@@ -70,18 +81,24 @@ def _describe(stimuli: Stimuli, group: Group) -> list[object]:
         len(stimuli.order[source.file, label][: source.pool]) for source in tests for label in LABELS
     )
     viewers = f"{group.people * config.test.trials / videos:.3g}" if tests[0].pool else "1"
-    minutes = Schedule(config).minutes(mean(dataset.frames for dataset in datasets))
     conditions = ", ".join(dataset.condition for dataset in datasets)
-    return [group.name, group.people, conditions, videos, viewers, f"{minutes:.0f} min"]
+    if config.staircase.factor:
+        ends = [
+            [stimuli.datasets[ladder[end]].condition for end in (0, -1)] for ladder in config.ladders(group)
+        ]
+        conditions, viewers = ", ".join(map(" to ".join, ends)), f"{viewers} on average"
+    return [group.name, group.people, conditions, videos, viewers, f"{expected_minutes(stimuli, group)} min"]
 
 
 def _notes(study: Study) -> list[str]:
     settings, notes = study.config.recruitment, []
-    if "the researcher who invited you" in study.texts["consent"]:
-        notes.append(
-            f"{study.folder / 'texts' / 'consent.md'} is still the starter text. "
-            "Put in your contact details and what your ethics board requires."
-        )
+    if not study.config.contact:
+        notes.append("Set `contact` in study.toml, so that people know whom to tell if something goes wrong.")
     if settings.platform != "lab" and not settings.public_url.startswith("https://"):
         notes.append("Before you recruit, set recruitment.public_url to the study's https:// address.")
+    if not recruiters.is_ready(settings):
+        notes.append(
+            "Give SONA the link for participants. Then paste SONA's client-side completion URL into "
+            "recruitment.return_url. Until then, only the preview opens."
+        )
     return notes

@@ -17,8 +17,11 @@ from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 from webexp.server.app import create_app
 from webexp.server.protocol import Experiment
+from webexp.study.database import snapshot
 from webexp.study.folder import Study
+from webexp.study.lock import is_locked
 from webexp.study.messages import MAX_BYTES
+from webexp.study.proofreading import refuse_wrong_texts
 from webexp.study.stimuli import Stimuli
 
 CONNECTIONS = 4000  # a browser opens up to six while the page loads
@@ -37,6 +40,9 @@ def open_app(study: Study) -> Iterator[Flask]:
     """The study as a WSGI app, with its preview."""
     with ExitStack() as stack:
         stimuli = stack.enter_context(closing(Stimuli(study)))
+        with snapshot(study.stored_answers("people")) as db:
+            if not is_locked(db):  # A restart must never shut out people who are under way.
+                refuse_wrong_texts(study)
         people = Experiment(stimuli, "people")
         stack.callback(people.store.close)
         preview = Experiment(stimuli, "preview")

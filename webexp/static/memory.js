@@ -1,4 +1,4 @@
-// What must outlive a reload: the token, and an answer that the server has not yet acknowledged.
+// What must outlive a reload, such as the token and an answer that the server has not yet acknowledged.
 // The tab's history entry keeps it even with cookies blocked; local storage lets a second tab find it.
 
 export function nonce() {
@@ -14,16 +14,20 @@ function unlessBlocked(action) {
   }
 }
 
+const keyOf = (name) => `pathtracker ${location.pathname} ${name}`;
+export const readInBrowser = (name) => unlessBlocked(() => JSON.parse(localStorage.getItem(keyOf(name))));
+export const keepInBrowser = (name, value) => unlessBlocked(() => localStorage.setItem(keyOf(name), JSON.stringify(value)));
+export const keepInTab = (changes) => unlessBlocked(() => history.replaceState({ ...history.state, ...changes }, ""));
+
 export class Memory {
   constructor(id) {
-    this.key = `pathtracker ${location.pathname} ${id}`;
-    const inTab = history.state?.key === this.key ? history.state.values : null;
-    this.values = inTab ?? unlessBlocked(() => JSON.parse(localStorage.getItem(this.key))) ?? {};
+    this.id = id;
+    this.values = (history.state?.key === keyOf(id) ? history.state.values : null) ?? readInBrowser(id) ?? {};
   }
 
   save(changes) {
     Object.assign(this.values, changes);
-    unlessBlocked(() => history.replaceState({ key: this.key, values: this.values }, ""));
-    unlessBlocked(() => localStorage.setItem(this.key, JSON.stringify(this.values)));
+    keepInTab({ key: keyOf(this.id), values: this.values });
+    keepInBrowser(this.id, this.values);
   }
 }

@@ -20,6 +20,13 @@ export function decode(bytes) {
   return frames;
 }
 
+// A short name for a video's pixels (FNV-1a).
+export function fingerprint(bytes) {
+  let hash = 0x811c9dc5;
+  for (const byte of bytes) hash = Math.imul(hash ^ byte, 0x01000193);
+  return hash;
+}
+
 export class Player {
   constructor(canvas) {
     this.canvas = canvas;
@@ -62,12 +69,36 @@ export class Player {
     this.context.fillRect(0, 0, this.canvas.width, this.canvas.height);
   }
 
-  play(frames, period, signal) {
+  // Draws each path of (row, column) over a frame, with a ring where it ends.
+  drawPaths(image, paths) {
+    this.draw(image);
+    const { context } = this;
+    const block = this.canvas.width / SIDE;
+    Object.assign(context, { strokeStyle: "#fff", lineWidth: block / 4, lineJoin: "round" });
+    for (const path of paths) {
+      context.beginPath();
+      for (const [row, column] of path) context.lineTo(column * block, row * block);
+      context.stroke();
+      const [row, column] = path.at(-1).map((place) => (Math.floor(place) + 0.5) * block);
+      context.beginPath();
+      context.arc(column, row, 1.1 * block, 0, 2 * Math.PI);
+      context.stroke();
+    }
+  }
+
+  // `onMove` is called once the dots have begun to move.
+  play(frames, period, signal, onMove = null) {
+    const draw = (index) => {
+      this.draw(frames[index]);
+      if (index === 0) return;
+      onMove?.();
+      onMove = null;
+    };
     return play({
       frames: frames.length,
       frameMs: 1000 / settings.frame_rate,
       holdMs: settings.first_frame_ms,
-      draw: (index) => this.draw(frames[index]),
+      draw,
       period,
       signal,
     });

@@ -1,51 +1,19 @@
-// One trial: a blank, the video, the question, and in practice the feedback.
-import { ARROWS, nextPress } from "./keys.js";
-import { nonce } from "./memory.js";
-import { decode, Player } from "./player.js";
-import { ask, fill, show, showProgress } from "./screens.js";
+// One trial: a blank, the video, the question, the confidence if it is asked, and in practice the feedback.
+import { Attention } from "./attention.js";
+import { answerKeys, codeOf, nextPress } from "./keys.js";
+import { keepInTab, nonce } from "./memory.js";
+import { decode, fingerprint, Player } from "./player.js";
+import { show, showCases, showProgress } from "./screens.js";
 import { settings } from "./settings.js";
 import { measurePeriod, sleep } from "./timing.js";
 
 const section = document.getElementById("trial");
 const player = new Player(section.querySelector("canvas"));
 
-// Notes whether the page is hidden or loses the focus. `signal` aborts on hiding, until `pause` is over.
-class Attention {
-  hidden = false;
-  unfocused = false;
-  #visible = new AbortController();
-  #watching = new AbortController();
-
-  constructor() {
-    const options = { signal: this.#watching.signal };
-    document.addEventListener("visibilitychange", () => this.#look(), options);
-    addEventListener("blur", () => (this.unfocused = true), options);
-    this.#look();
-  }
-
-  #look() {
-    this.unfocused ||= !document.hasFocus();
-    if (document.hidden) {
-      this.hidden = true;
-      this.#visible.abort();
-    }
-  }
-
-  get signal() {
-    return this.#visible.signal;
-  }
-
-  async pause(why = "This page was hidden. Please keep it in view while the videos play.") {
-    player.clear();
-    await ask("paused", { why });
-    this.#visible = new AbortController();
-    this.#look();
-    show("trial");
-  }
-
-  stop() {
-    this.#watching.abort();
-  }
+function showTrial(trial) {
+  showProgress(show("trial", { number: trial.done + 1, total: trial.total }, [trial.phase]), trial);
+  section.dataset.position = trial.position;
+  player.clear();
 }
 
 function setStep(step, response = null) {
@@ -56,76 +24,109 @@ function setStep(step, response = null) {
 }
 
 // Nobody can pick a dot up again halfway, so an interrupted video starts over, and counts as another play.
-async function watch(frames, period, attention) {
-  for (let plays = 0; ; await attention.pause()) {
-    const timing = await player.play(frames, period, attention.signal);
+async function watch(frames, period, attention, pause, onMove) {
+  for (let plays = 0; ; await pause()) {
+    const timing = await player.play(frames, period, attention.signal, onMove);
     if (timing.moved) plays += 1;
     if (timing.ended !== null) return { ...timing, plays };
   }
 }
 
-async function respond(ended, attention) {
+async function respond(ended, attention, pause) {
   const blank = setTimeout(() => player.clear(), settings.last_frame_ms);
   for (let since = ended; ; since = performance.now()) {
-    const event = await nextPress(Object.keys(ARROWS), attention.signal, since);
+    const event = await nextPress(answerKeys, attention.signal, since);
     clearTimeout(blank);
     if (event) return event;
-    await attention.pause();
+    await pause();
   }
 }
 
-async function collectAnswer(session, position, attention) {
-  const showing = nonce();
-  const [bytes, period] = await Promise.all([
-    session.post("video", { position, showing }),
-    measurePeriod(settings.blank_ms),
-  ]);
-  const frames = decode(bytes);
-  if (session.interrupted) await attention.pause("The connection is back, and your answers are saved.");
-  session.interrupted = false;
+// The server counts a video's showings. One that a reload cut short before the dots moved goes on as the same.
+function showingFor(position) {
+  const still = history.state?.still;
+  const showing = still?.position === position ? still.showing : nonce();
+  keepInTab({ still: { position, showing } });
+  return showing;
+}
+
+async function collectAnswer({ memory, connection }, trial, fetchVideo, attention) {
+  const pause = (why) => attention.pause(why).then(() => showTrial(trial));
+  const showing = showingFor(trial.position);
+  const [bytes, period] = await Promise.all([fetchVideo(showing), measurePeriod(settings.blank_ms)]);
+  const [frames, video, seen] = [decode(bytes), fingerprint(bytes), memory.values.seen ?? []];
+  if (connection.interrupted) await pause("connection");
+  connection.interrupted = false;
   setStep("video");
-  const { ended, duration, dropped, plays } = await watch(frames, period, attention);
+  const { ended, duration, dropped, plays } = await watch(frames, period, attention, pause, () => {
+    attention.begin();
+    keepInTab({ still: null });
+    memory.save({ seen: [...seen, video] }); // A server that is restored from a backup forgets what it sent.
+  });
   setStep("question");
-  const event = await respond(ended, attention);
-  return {
-    position,
+  const event = await respond(ended, attention, pause);
+  const answer = {
+    position: trial.position,
     showing,
-    response: ARROWS[event.key],
+    response: answerKeys.indexOf(codeOf(event)),
     rt_ms: event.timeStamp - ended,
     duration_ms: duration,
     dropped_frames: dropped,
     refresh_hz: 1000 / period,
     size_px: player.fit(),
     plays,
+    seen_before: seen.includes(video),
     hidden: attention.hidden,
     unfocused: attention.unfocused,
     scripted: !event.isTrusted || Boolean(navigator.webdriver),
   };
+  return { answer, lastFrame: frames.at(-1) };
 }
 
-async function giveFeedback(response, label) {
-  const yours = settings.several_targets ? "One of your dots" : "Your dot";
-  fill(section, {
-    verdict: response === label ? "Correct" : "Not this time",
-    truth: `${label ? yours : "Another dot"} ended in the blue square.`,
+// Adds the confidence to an answer, from a number key or a click.
+async function rate(answer) {
+  setStep("confidence");
+  const [asked, listening] = [performance.now(), new AbortController()];
+  const { signal } = listening;
+  const buttons = [...section.querySelectorAll(".scale button")];
+  const codes = buttons.flatMap(({ value }) => [`Digit${value}`, `Numpad${value}`]);
+  const [level, at] = await new Promise((resolve) => {
+    for (const button of buttons) button.addEventListener("click", (event) => resolve([button.value, event.timeStamp]), { signal });
+    nextPress(codes, signal, asked).then((event) => event && resolve([event.code.at(-1), event.timeStamp]));
   });
-  setStep(response === label ? "right" : "wrong");
+  listening.abort();
+  setStep("rated");
+  section.focus({ preventScroll: true });
+  return { ...answer, confidence: +level, confidence_rt_ms: Math.max(0, at - asked) };
+}
+
+async function giveFeedback(trial, response, lastFrame, { practice_label: label, practice_paths: paths = [] }) {
+  const verdict = response === label ? "right" : "wrong";
+  showCases(section, [trial.phase, verdict, label ? "yes" : "no", paths.length && "path"]);
+  if (paths.length) player.drawPaths(lastFrame, paths);
+  setStep(verdict);
   await sleep(settings.feedback_ms);
+}
+
+// Sends the answer that a reload caught, once it has its confidence.
+export async function sendUnsent(session) {
+  const { unsent, unsentTrial } = session.memory.values;
+  const isUnrated = settings.confidence_levels && !unsent.confidence;
+  if (isUnrated) showTrial(unsentTrial);
+  return session.answer(isUnrated ? await rate(unsent) : unsent);
 }
 
 // Returns the state that the server sends once the answer is on its disk.
 export async function runTrial(session, trial) {
-  const count = `${trial.phase === "practice" ? "Practice" : "Video"} ${trial.done + 1} of ${trial.total}`;
   setStep("blank");
-  player.clear();
-  showProgress(show("trial", { count }), trial);
-  section.dataset.position = trial.position;
-
+  showTrial(trial);
   const attention = new Attention();
-  const answer = await collectAnswer(session, trial.position, attention).finally(() => attention.stop());
-  player.clear();
+  const fetchVideo = (showing) => session.post("video", { position: trial.position, showing });
+  const { answer, lastFrame } = await collectAnswer(session, trial, fetchVideo, attention).finally(() => attention.stop());
+  session.memory.save({ unsent: answer, unsentTrial: trial });
   setStep("answered", answer.response);
-  const state = await session.answer(answer);
-  if ("practice_label" in state) await giveFeedback(answer.response, state.practice_label);
+  player.clear();
+  const state = await sendUnsent(session);
+  if ("practice_label" in state) await giveFeedback(trial, answer.response, lastFrame, state);
   return state;
 }

@@ -15,40 +15,42 @@ from pathtracker.assignment import next_videos
 from webexp.study.config import Config, Group
 from webexp.study.stimuli import LABELS, Source, sources
 
+SILENT_SECONDS = 60
+"""Longer than any trial: someone who is silent for less is surely still there."""
+
 
 class Trial(NamedTuple):
     phase: str
     file: str
     label: int
-    video: int
+    video: int | None
+    reused: bool = False
+    ladder: int | None = None
 
 
 def open_group(db: Connection, config: Config, quotas: bool) -> Group | None:
-    """The emptiest group that has a place and videos for one more person."""
-    taken = Counter(
-        dict(
-            db.execute(
-                "SELECT group_name, count(*) FROM participants "
-                "WHERE status IN ('active', 'finished') GROUP BY group_name"
-            ).fetchall()
-        )
-    )
-    for group in sorted(config.groups, key=lambda group: taken[group.name] / group.people):
-        if not quotas or (taken[group.name] < group.people and _has_videos(db, config, group)):
-            return group
-    return None
+    """The emptiest group, unless its quota is met."""
+    query = "SELECT group_name, count(*) FROM participants WHERE status IN ('active', 'finished') GROUP BY 1"
+    taken = Counter(dict(db.execute(query).fetchall()))
+    group = min(config.groups, key=lambda group: taken[group.name] / group.people)
+    return None if quotas and taken[group.name] >= group.people else group
 
 
 def assign(db: Connection, config: Config, group: Group, participant: int) -> None:
     """Lay out a person's trials: every round of practice, then the test with its catch trials."""
     rng = random.Random(f"{config.seed} {participant}")
+    ladders = [files[0] for files in config.ladders(group)]
     drawn: dict[tuple[str, int], list[Trial]] = {}
     for source in sources(config, group):
         for label in LABELS:
-            videos = [video for video, _ in _choose(db, source, label, shown=set())]
-            rng.shuffle(videos)
-            trials = [Trial(source.phase, source.file, label, video) for video in videos]
-            drawn.setdefault((source.phase, label), []).extend(trials)
+            trials = drawn.setdefault((source.phase, label), [])
+            if not _is_chosen_later(config, source):
+                videos = _choose(db, source, label, shown=set())
+                rng.shuffle(videos)
+                trials += [Trial(source.phase, source.file, label, *video) for video in videos]
+            elif source.file in ladders:
+                trial = Trial("test", source.file, label, video=None, ladder=ladders.index(source.file))
+                trials += [trial] * source.each
 
     def shuffled(phase: str, part: slice = slice(None)) -> list[Trial]:
         trials = [trial for label in LABELS for trial in drawn.get((phase, label), [])[part]]
@@ -63,16 +65,36 @@ def assign(db: Connection, config: Config, group: Group, participant: int) -> No
         # One catch trial falls somewhere in each equal stretch of the test.
         test.insert(int((number + rng.random()) * config.test.trials / len(catch)), trial)
     db.executemany(
-        "INSERT INTO trials (participant, position, phase, file, label, video) VALUES (?, ?, ?, ?, ?, ?)",
+        f"INSERT INTO trials (participant, position, {', '.join(Trial._fields)}) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         [(participant, position, *trial) for position, trial in enumerate(practice + test)],
     )
     _add_to_counts(db, participant, viewers=1, uses=1)
 
 
-def expire(db: Connection, idle_since: float) -> None:
-    """Free the place of everyone who has been silent for too long."""
-    idle = db.execute("SELECT id FROM participants WHERE status = 'active' AND last_seen < ?", [idle_since])
-    for (participant,) in idle.fetchall():
+def counterbalance(db: Connection, group: Group, participant: int) -> None:
+    """Give a person the rarer way round of the keys: among those with their videos, else in their group.
+
+    Plain alternation would tie the keys to the videos wherever the number of sets is even.
+    """
+    query = "SELECT min(video) FROM trials WHERE participant = ? AND phase = 'test'"
+    (video_set,) = db.execute(query, [participant]).fetchone()
+    excess = db.execute(
+        "SELECT total(sign * (video_set = ?)), total(sign * (group_name = ?)), total(sign) FROM "
+        "(SELECT video_set, group_name, 2 * swapped_keys - 1 AS sign FROM participants "
+        "WHERE status IN ('active', 'finished') AND id != ?)",
+        [video_set, group.name, participant],
+    ).fetchone()
+    db.execute(
+        "UPDATE participants SET video_set = ?, swapped_keys = ? WHERE id = ?",
+        [video_set, tuple(excess) < (0, 0, 0), participant],
+    )
+
+
+def expire(db: Connection, idle_since: float, most: int = -1) -> None:
+    """Free the place of everyone who has been silent for too long, or of the `most` who have been longest."""
+    query = "SELECT id FROM participants WHERE status = 'active' AND last_seen < ? ORDER BY last_seen LIMIT ?"
+    for (participant,) in db.execute(query, [idle_since, most]).fetchall():
         release(db, participant)
         db.execute("UPDATE participants SET status = 'timed_out' WHERE id = ?", [participant])
 
@@ -95,46 +117,45 @@ def restore(db: Connection, config: Config, group: Group, participant: int) -> N
     shown = {trial["video"] for trial in own}
     _add_to_counts(db, participant, viewers=0, uses=-1)
     for source in sources(config, group):
+        if _is_chosen_later(config, source):
+            continue
         for label in LABELS:
             empty = [t for t in own if (t["file"], t["label"], t["video"]) == (source.file, label, None)]
             choices = _choose(db, source, label, shown)[: len(empty)]
             rng.shuffle(choices)
-            for trial, (video, uses) in zip(empty, choices, strict=False):
-                # Finishing matters more than a fresh video, so an exhausted file is used again, flagged.
+            for trial, (video, reused) in zip(empty, choices, strict=False):
                 db.execute(
                     "UPDATE trials SET video = ?, reused = ? WHERE participant = ? AND position = ?",
-                    [video, source.pool is None and uses > 0, participant, trial["position"]],
+                    [video, reused, participant, trial["position"]],
                 )
     _add_to_counts(db, participant, viewers=1, uses=1)
 
 
-def unused(db: Connection, file: str, label: int) -> int:
-    query = "SELECT count(*) FROM videos WHERE file = ? AND label = ? AND held = 0 AND uses = 0"
-    return db.execute(query, [file, label]).fetchone()[0]
+def fresh_videos_for(db: Connection, config: Config, group: Group) -> int | None:
+    """How many more people can get videos that nobody was shown. None where videos are shared anyway."""
+    cells = db.execute("SELECT file, sum(uses = 0) FROM videos GROUP BY file, label").fetchall()
+    unused = [count for file, count in cells if file in group.test]
+    if config.test.viewers_per_video != 1 or not unused:
+        return None
+    return min(unused) * len(unused) // config.test.trials
 
 
-def _has_videos(db: Connection, config: Config, group: Group) -> bool:
-    return all(
-        unused(db, source.file, label) >= source.each
-        for source in sources(config, group)
-        for label in LABELS
-        if source.pool is None
-    )
+def _is_chosen_later(config: Config, source: Source) -> bool:
+    return source.phase == "test" and bool(config.staircase.factor)
 
 
-def _choose(db: Connection, source: Source, label: int, shown: set[int | None]) -> list[tuple[int, int]]:
-    """The ids and uses of a person's videos from one file and label, besides those already `shown`."""
+def _choose(db: Connection, source: Source, label: int, shown: set[int | None]) -> list[tuple[int, bool]]:
+    """A person's videos from one file and label, besides those `shown`, and whether each is reused."""
     query = "SELECT id, uses, held FROM videos WHERE file = ? AND label = ? "
     if source.pool is None:
         # Nobody shares a video, so the first unused ones will do, and the index finds those at once.
+        # Taking part matters more than a fresh video, so after them come those that only drop-outs saw.
         rows = db.execute(query + "ORDER BY held, uses, rank LIMIT ?", [source.file, label, source.each])
-        return [(video, uses) for video, uses, _ in rows if video not in shown]
+        return [(video, uses > 0) for video, uses, _ in rows if video not in shown]
     pool = db.execute(query + "AND rank < ? ORDER BY rank", [source.file, label, source.pool]).fetchall()
     viewers = np.array([video["held"] for video in pool])
     shown_places = [place for place, video in enumerate(pool) if video["id"] in shown]
-    return [
-        (pool[place]["id"], pool[place]["uses"]) for place in next_videos(viewers, source.each, shown_places)
-    ]
+    return [(pool[place]["id"], False) for place in next_videos(viewers, source.each, shown_places)]
 
 
 def _add_to_counts(db: Connection, participant: int, viewers: int, uses: int) -> None:

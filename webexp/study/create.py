@@ -1,44 +1,33 @@
 """Making a new study: its settings, its texts and its stimuli."""
 
-import itertools
 import math
 import secrets
 import shutil
 from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from pathtracker.formats.conditions import distinct_datasets
-from pathtracker.formats.dataset import Dataset, open_dataset, resolve
 from pathtracker.formats.writer import write_dataset
-from pathtracker.info import verify
-from pathtracker.stimuli.designs import design_names
-from pathtracker.stimuli.settings import Settings, combinations
 from pathtracker.support.checks import only_given, whole_number
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 from pathtracker.support.progress import Advance, no_progress, part_of
 from pathtracker.support.staging import staged
 from pathtracker.support.toml import read_config
-from webexp.study.config import FORMAT_VERSION, Config, Group
+from webexp.study.conditions import TestFile, as_ladders, generated_files, own_files
+from webexp.study.config import FORMAT_VERSION, Config, Group, Response
 from webexp.study.folder import Study
+from webexp.study.keys import key_code
 from webexp.study.practice import write_practice_and_catch
 from webexp.study.presets import Preset, find_preset
 from webexp.study.replacing import earlier_stimuli, refuse_replacing, refuse_users_file, unused_backup_name
-from webexp.study.starter_files import render_starter, starter_texts
+from webexp.study.starter_files import TITLES, find_language, render_starter, starter_texts
 from webexp.study.stimuli import Stimuli, sources
 
 SPARE = 0.5  # when no video is shown twice, drop-outs use some up
 MAX_VIDEOS = 1_000_000
 FIRST_FRAME_MS, MS_PER_FURTHER_TARGET = 1000, 500  # to find one's dots before they move
-
-
-@dataclass(frozen=True)
-class _TestFile:
-    name: str
-    settings: Settings  # for the user's own file, the nearest that the generator has
-    copy_of: Path | None = None
 
 
 def init_study(
@@ -57,6 +46,12 @@ def init_study(
     targets: Sequence[int] | None = None,
     occluders: Sequence[int] | None = None,
     appearance: Sequence[str] | None = None,
+    mix_frames: bool = False,
+    staircase: str | None = None,
+    language: str = "en",
+    keys: Sequence[str] | None = None,
+    counterbalance: bool = False,
+    confidence: int = 0,
     data: Sequence[PathLike] = (),
     recruiter: str = "lab",
     overwrite: bool = False,
@@ -64,27 +59,41 @@ def init_study(
 ) -> Study:
     """Write a study into `folder`. Arguments that are not None replace the preset's values.
 
-    Each length becomes a group, whose people see every combination of the other settings. With `data`, the
-    test videos are copies of those datasets.
+    Each length becomes a group, unless `mix_frames` is set, and a group's people see every combination of
+    the other settings. With `data`, the test videos are copies of those datasets. `keys` are those for no
+    and for yes, and `confidence` is the number of levels on its scale.
     """
-    folder = Path(folder)
-    varied = only_given(
-        speed=speed, encounters=encounters, targets=targets, occluders=occluders, appearance=appearance
+    folder, language = Path(folder), find_language(language)
+    given = only_given(
+        frames=frames or None,
+        distractors=distractors or None,
+        speed=speed,
+        encounters=encounters,
+        targets=targets,
+        occluders=occluders,
+        appearance=appearance,
     )
-    if data and (design or distractors or frames or varied):
+    if data and (design or given):
         raise UserError("Your own datasets bring their design and settings; leave those options out.")
     asked = only_given(people=people, trials=trials, viewers=viewers, design=design)
-    plan = replace(find_preset(preset), **asked)
-    if plan.design.lower() == "reversible":  # At a preset's 32 frames, glimpses of the ends answer it.
-        plan = replace(plan, frames=(Settings.frames,))
+    plan = _plan(find_preset(preset), staircase, asked)
     seed = secrets.randbelow(10**9) if seed is None else seed
-    varied = {"frames": frames or plan.frames, "distractors": distractors or plan.distractors, **varied}
-    tests = _own_files(data, seed, folder) or [
-        _TestFile(f"test-{settings.condition}.h5", settings)
-        for settings in combinations({"design": [plan.design], "seed": [seed], **varied})
-    ]
-    texts = {"study.toml": _starter_settings(plan, tests, seed, recruiter.lower())}
-    texts |= starter_texts(folder, [test.settings for test in tests])
+    tests = own_files(data, seed, folder) or generated_files(plan, seed, given)
+    tests, levels = as_ladders(tests, plan.staircase) if plan.staircase else (tests, [])
+    texts = starter_texts(folder, [test.settings for test in tests], language)
+    texts["study.toml"] = _starter_settings(
+        tests,
+        plan=plan,
+        groups=_groups(tests, plan, mix_frames),
+        levels=levels,
+        seed=seed,
+        recruiter=recruiter.lower(),
+        language=language,
+        title=TITLES[language],
+        response=_response(keys),
+        counterbalance=counterbalance,
+        confidence=confidence,
+    )
     with staged(folder) as stage:
         refuse_replacing(folder, overwrite)
         stage.outdated += earlier_stimuli(
@@ -107,76 +116,55 @@ def init_study(
     return Study(folder, new.config)
 
 
-def _own_files(data: Sequence[PathLike], seed: int, folder: Path) -> list[_TestFile]:
-    tests: list[_TestFile] = []
-    for path in (path for source in data for path in resolve(source)):
-        with open_dataset(path) as own:
-            settings = _nearest_settings(own, seed)
-            stem = f"test-{own.condition}"
-            verify(own)  # People's answers are stored by id, so each must be the right one.
-        names = itertools.chain([f"{stem}.h5"], (f"{stem}-{number}.h5" for number in itertools.count(2)))
-        if path.resolve().parent == (folder / "stimuli").resolve() and path.name.startswith("test"):
-            names = itertools.chain([path.name], names)  # It is in its place already.
-        name = next(name for name in names if name not in [test.name for test in tests])
-        tests.append(_TestFile(name, settings, path))
-    _refuse_overlap([test.copy_of for test in tests if test.copy_of])
-    return tests
+def _plan(preset: Preset, staircase: str | None, asked: dict[str, Any]) -> Preset:
+    plan = replace(preset, **asked)
+    if staircase is not None:
+        if staircase.lower() not in ("speed", "encounters"):
+            raise UserError(f"A staircase varies speed or encounters, not {staircase!r}.")
+        plan = replace(plan, staircase=staircase.lower())
+    if plan.staircase and asked.get("viewers", "all") != "all":
+        raise UserError("In a staircase, people's answers decide who sees a video; leave --viewers out.")
+    return replace(plan, viewers="all") if plan.staircase else plan
 
 
-def _refuse_overlap(paths: list[Path]) -> None:
-    """Now, and not in `evaluate` once people have answered. One condition would lose the shared videos."""
-    with ExitStack() as stack:
-        datasets = [stack.enter_context(open_dataset(path)) for path in paths]
-        try:
-            distinct_datasets(datasets)
-        except UserError as error:
-            raise UserError(f"{error} For one study, draw each from videos of another --seed.") from None
-
-
-def _nearest_settings(own: Dataset, seed: int) -> Settings:
-    """For practice and catch videos that look like the user's own."""
-    if own.design in design_names():
-        design = str(own.design)
-    else:
-        design = "reversible" if own.targets > 1 else Settings.design
-    known = only_given(distractors=own.distractors, speed=own.speed)
-    try:
-        return Settings(frames=own.frames, design=design, seed=seed, **known, **own.factors)
-    except UserError as error:
-        raise UserError(f"No practice videos can be made to match {own.path}. {error}") from None
-
-
-def _groups(tests: list[_TestFile], plan: Preset) -> list[Group]:
-    lengths = list(dict.fromkeys(test.settings.frames for test in tests))
-    people = whole_number("people", plan.people, len(lengths), 100_000)
+def _groups(tests: list[TestFile], plan: Preset, mix_frames: bool) -> list[Group]:
+    members: dict[str, list[str]] = {}
+    for test in tests:
+        members.setdefault("mixed" if mix_frames else str(test.settings.frames), []).append(test.name)
+    people = whole_number("people", plan.people, len(members), 100_000)
     return [
         Group(
             name=f"{length}-frames",
-            people=len(range(number, people, len(lengths))),
-            test=[test.name for test in tests if test.settings.frames == length],
-            practice=f"practice-{length}f.h5",
-            catch=f"catch-{length}f.h5",
+            people=len(range(number, people, len(members))),
+            test=names,
+            practice="practice.h5" if mix_frames else f"practice-{length}f.h5",
+            catch="catch.h5" if mix_frames else f"catch-{length}f.h5",
         )
-        for number, length in enumerate(lengths)
+        for number, (length, names) in enumerate(members.items())
     ]
 
 
-def _starter_settings(plan: Preset, tests: list[_TestFile], seed: int, recruiter: str) -> str:
+def _response(keys: Sequence[str] | None) -> Response:
+    if keys is None:
+        return Response()
+    if len(keys) != 2:
+        raise UserError("Give two keys, the one for no and then the one for yes, as in --keys F J.")
+    try:
+        no_key, yes_key = map(key_code, keys)
+    except ValueError as error:
+        raise UserError(str(error)) from None
+    return Response.model_construct(no_key=no_key, yes_key=yes_key)  # It is checked with the whole file.
+
+
+def _starter_settings(tests: list[TestFile], **values: Any) -> str:
     # Hexadecimal has no O or I to misread, and the letter keeps a spreadsheet from seeing a number.
     codes = [f"C{secrets.token_hex(4).upper()[1:]}" for _ in range(3)]
     further_targets = max(test.settings.targets for test in tests) - 1
-    return render_starter(
-        "study.toml",
-        plan=plan,
-        groups=_groups(tests, plan),
-        seed=seed,
-        recruiter=recruiter,
-        codes=codes,
-        first_frame_ms=FIRST_FRAME_MS + MS_PER_FURTHER_TARGET * further_targets,
-    )
+    first_frame_ms = FIRST_FRAME_MS + MS_PER_FURTHER_TARGET * further_targets
+    return render_starter("study.toml", codes=codes, first_frame_ms=first_frame_ms, **values)
 
 
-def _write_stimuli(study: Study, tests: dict[str, _TestFile], advance: Advance) -> None:
+def _write_stimuli(study: Study, tests: dict[str, TestFile], advance: Advance) -> None:
     counts = _test_counts(study.config)
     if (total := sum(count for name, count in counts.items() if not tests[name].copy_of)) > MAX_VIDEOS:
         raise UserError(f"This design needs {total:,} videos; a study holds at most {MAX_VIDEOS:,}.")
@@ -189,6 +177,8 @@ def _write_stimuli(study: Study, tests: dict[str, _TestFile], advance: Advance) 
             write_dataset(study.stimuli / name, test.settings, counts[name], "study-test", advance=share)
     for group in study.config.groups:
         conditions = [tests[name].settings for name in group.test]
+        if study.config.staircase.factor:  # Practice is at the level at which the staircase starts.
+            conditions = [tests[ladder[0]].settings for ladder in study.config.ladders(group)]
         write_practice_and_catch(study.stimuli / group.practice, study.stimuli / group.catch, conditions)
 
 

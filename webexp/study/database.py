@@ -36,9 +36,9 @@ def connect(path: Path) -> sqlite3.Connection:
 
 
 @contextmanager
-def snapshot(path: Path) -> Iterator[sqlite3.Connection]:
-    """One consistent view, which does not hold up a running server."""
-    with closing(connect(path)) as db:
+def snapshot(path: Path | None) -> Iterator[sqlite3.Connection]:
+    """One consistent view, which does not hold up a running server. Without a file, it is of empty tables."""
+    with closing(connect(path or Path(":memory:"))) as db:
         db.execute("BEGIN")
         yield db
 
@@ -50,6 +50,12 @@ def read_meta(db: sqlite3.Connection, key: str) -> Any:
 
 def write_meta(db: sqlite3.Connection, key: str, value: Any) -> None:
     db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", [key, json.dumps(value)])
+
+
+def insert(db: sqlite3.Connection, table: str, row: dict[str, Any], verb: str = "INSERT") -> int | None:
+    """Add a row, and return its id. The table's and the columns' names never come from a user."""
+    query = f"{verb} INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+    return db.execute(query, [*row.values()]).lastrowid
 
 
 class Store:

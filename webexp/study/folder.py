@@ -13,10 +13,25 @@ from pathtracker.support.files import PathLike, written_aside
 from pathtracker.support.toml import read_config
 from webexp.study.config import FORMAT_VERSION, Config
 from webexp.study.recruiters import check_recruitment
+from webexp.study.texts import Texts, read_texts
 
 # Each audience has a database of its own, so that their answers cannot mix.
 Audience = Literal["people", "simulated", "preview"]
-TEXTS = ("consent", "instructions", "debrief")
+SERVED = "served"
+"""A file in `private/` that shows that people's database has existed."""
+
+
+def refuse_lost_database(folder: Path) -> None:
+    """Going on with an empty database would hide the loss, and its backups would push out the good ones."""
+    private = folder / "private"
+    path = private / "people.sqlite"
+    # Version 0.1.0 left no mark, but serving also made the preview's database.
+    signs = [private / SERVED, private / "preview.sqlite", *private.glob("backups/*.sqlite")]
+    if not (path.exists() and path.stat().st_size) and any(sign.exists() for sign in signs):
+        raise UserError(
+            f"{path} is missing or empty, although this study has been served. Put it back, or copy the "
+            f"newest of {private / 'backups'} there. To start again with nobody, move all of {private} away."
+        )
 
 
 @dataclass(frozen=True)
@@ -57,19 +72,16 @@ class Study:
                 raise
         return folder
 
+    def stored_answers(self, audience: Audience) -> Path | None:
+        """The audience's database, or None before it has one. People's must never go missing unnoticed."""
+        path = self.folder / "private" / f"{audience}.sqlite"
+        if audience == "people":
+            refuse_lost_database(self.folder)
+        return path if path.exists() else None
+
     @cached_property
-    def texts(self) -> dict[str, str]:
-        """The Markdown that participants read."""
-        texts = {}
-        for name in TEXTS:
-            path = self.folder / "texts" / f"{name}.md"
-            try:
-                texts[name] = path.read_text(encoding="utf-8-sig") if path.is_file() else ""
-            except UnicodeDecodeError:
-                raise UserError(f"{path} is not UTF-8 text. Save it again with that encoding.") from None
-            if not texts[name].strip():
-                raise UserError(f"{path} is missing or empty.")
-        return texts
+    def texts(self) -> Texts:
+        return read_texts(self.folder / "texts", self.config)
 
     def key(self, purpose: Literal["dashboard", "preview"]) -> str:
         """The secret part of a link. Sharing the preview does not give away the dashboard."""

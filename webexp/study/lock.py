@@ -1,12 +1,13 @@
 """Tying a database to a study's settings and stimuli, and refusing to change those under people's data."""
 
 import json
+from collections import Counter
 from sqlite3 import Connection
 from typing import Any
 
 from pathtracker.support.errors import UserError
 from webexp.study.config import Config
-from webexp.study.database import read_meta, write_meta
+from webexp.study.database import insert, read_meta, write_meta
 from webexp.study.stimuli import Stimuli
 
 
@@ -31,29 +32,54 @@ def adopt_settings(db: Connection, stimuli: Stimuli, lock: bool) -> None:
         refuse_changes(db, stimuli)
     else:
         db.execute("DELETE FROM participants")
-    db.execute("DELETE FROM files")
-    db.execute("DELETE FROM videos")
+    if not is_locked(db):
+        db.execute("DELETE FROM files")
+        db.execute("DELETE FROM videos")
     for file, dataset in stimuli.datasets.items():
-        row = {"file": file} | dataset.condition_columns()
-        db.execute(
-            f"INSERT INTO files ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", [*row.values()]
-        )
-    db.executemany(
-        "INSERT INTO videos (file, row, stimulus, label, rank, crossings, encounters) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?)",
-        stimuli.catalogue(),
-    )
+        insert(db, "files", {"file": file} | dataset.condition_columns(), "REPLACE")
+    _add_new_videos(db, stimuli)
     write_meta(db, "design", settings)
 
 
 def refuse_changes(db: Connection, stimuli: Stimuli) -> None:
     settings, stored = stimuli.locked_settings(), stored_settings(db, stimuli.study.config)
-    if stored and is_locked(db) and stored != settings:
+    if not stored or not is_locked(db):
+        return
+    for file in stimuli.datasets:
+        key = f"stimuli/{file}"
+        if stored.get(key, settings[key]) != settings[key] and _has_only_grown(db, stimuli, file):
+            stored[key] = settings[key]
+    if stored != settings:
         raise UserError(
             f"People have taken part in {stimuli.study.folder}, so its design cannot change:\n"
             + "".join(f"  {change}\n" for change in _changes(stored, settings))
             + "Put that back, or start a new study. Quotas, texts, [recruitment] and [exclusion] may change."
         )
+
+
+def _has_only_grown(db: Connection, stimuli: Stimuli, file: str) -> bool:
+    """Whether a test file holds more videos than it did, with the earlier ones in their places."""
+    dataset = stimuli.datasets[file]
+    earlier = db.execute("SELECT row, stimulus, label FROM videos WHERE file = ?", [file]).fetchall()
+    if not file.startswith("test") or len(dataset) <= 1 + max(row for row, _, _ in earlier):
+        return False
+    return all((dataset.ids[row], dataset.labels[row]) == (id_, label) for row, id_, label in earlier)
+
+
+def _add_new_videos(db: Connection, stimuli: Stimuli) -> None:
+    """They rank after those that the database has, so nobody's set changes."""
+    known = db.execute("SELECT stimulus, file, label FROM videos").fetchall()
+    ids, ranked = {id_ for id_, _, _ in known}, Counter((file, label) for _, file, label in known)
+    rows = []
+    for file, row, id_, label, crossings, encounters in stimuli.catalogue():
+        if id_ not in ids:
+            rows.append((file, row, id_, label, ranked[file, label], crossings, encounters))
+            ranked[file, label] += 1
+    db.executemany(
+        "INSERT INTO videos (file, row, stimulus, label, rank, crossings, encounters) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?)",
+        rows,
+    )
 
 
 def _changes(before: dict[str, Any], after: dict[str, Any]) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from pathtracker.support.toml import Section
+from webexp.study.questions import Value
 
 MAX_BYTES = 8192
 
@@ -21,15 +22,21 @@ class Refusal(Exception):
         self.status, self.reason = status, reason
 
 
-class Entry(Section):
+class Identity(Section):
     id: Short
-    visit: Nonce
     study: Short = ""
     session: Short = ""
 
 
-class Consent(Section):
+class Entry(Identity):
+    visit: Nonce
+
+
+class Consent(Identity):
+    """It brings the id again, as the server keeps none before it."""
+
     agreed: bool
+    texts: Short  # the version that the page showed
 
 
 class Device(Section):
@@ -40,6 +47,14 @@ class Device(Section):
     window_width: Count
     window_height: Count
     browser: Annotated[str, Field(max_length=400)]
+    screen_fits: bool = True  # whether the window could be made large enough
+    key_labels: Annotated[dict[Short, Short], Field(max_length=2)] = {}  # what the answer keys type here
+    design: Short = ""  # of the settings that the page was loaded with
+
+
+class Reply(Section):
+    question: Short
+    value: Value
 
 
 class Showing(Section):
@@ -58,3 +73,6 @@ class Answer(Showing):
     hidden: bool
     unfocused: bool
     scripted: bool
+    seen_before: bool = False
+    confidence: Annotated[int, Field(ge=1, le=9)] | None = None
+    confidence_rt_ms: Measure | None = None

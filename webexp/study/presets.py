@@ -21,6 +21,7 @@ class Preset:
     rest_every: int = 10
     exclude_people: tuple[str, ...] = ("unfinished",)
     exclude_trials: tuple[str, ...] = ()
+    staircase: str = ""  # the factor that it varies
 
 
 PRESETS = {
@@ -46,6 +47,22 @@ PRESETS = {
         catch_trials=4,
         exclude_people=("unfinished", "failed_catch"),
         exclude_trials=("seen_twice",),
+    ),
+    "threshold": Preset(
+        "A staircase finds how hard the videos can get before each person loses the dot.",
+        design="reversible",
+        distractors=(14,),
+        frames=(128,),
+        people=20,
+        trials=84,
+        viewers="all",
+        practice_min_correct=6,
+        practice_rounds=2,
+        catch_trials=4,
+        rest_every=11,
+        exclude_people=("unfinished", "failed_catch"),
+        exclude_trials=("seen_twice",),
+        staircase="speed",
     ),
     "pilot": Preset(
         "Three minutes, with the same videos for everyone, to try things out.",

@@ -30,6 +30,11 @@ def is_usable_id(text: str) -> bool:
     return bool(text) and text.isprintable() and not _PLACEHOLDER.search(text)
 
 
+def is_ready(settings: Recruitment) -> bool:
+    """SONA shows its completion URL only once it has our link. Until then, nobody could get their credit."""
+    return settings.platform != "sona" or bool(settings.return_url)
+
+
 def base_url(settings: Recruitment, local: str = LOCAL_URL) -> str:
     return settings.public_url.rstrip("/") + "/" if settings.public_url else local
 
@@ -83,7 +88,7 @@ def check_recruitment(settings: Recruitment) -> None:
         )
     if settings.return_url and not re.fullmatch(r"https?://[\w.-]+(:\d+)?([/?#]\S*)?", settings.return_url):
         raise UserError(f"recruitment.return_url is {settings.return_url!r}. It should start with https://.")
-    if settings.platform == "sona":
+    if settings.platform == "sona" and settings.return_url:
         if not {"experiment_id", "credit_token"} <= parse_qs(urlsplit(settings.return_url).query).keys():
             raise UserError(
                 "recruitment.return_url must be SONA's client-side completion URL, "

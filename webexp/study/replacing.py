@@ -9,10 +9,12 @@ from pathtracker.formats.dataset import Dataset, is_dataset
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import refuse_overwrite
 from webexp.study.database import snapshot
+from webexp.study.folder import refuse_lost_database
 from webexp.study.lock import is_locked
 
 
 def refuse_replacing(folder: Path, overwrite: bool) -> None:
+    refuse_lost_database(folder)
     if (answers := folder / "private" / "people.sqlite").exists():
         with snapshot(answers) as db:
             if is_locked(db):

@@ -1,15 +1,17 @@
 """What follows from the settings alone: the order of a session, its length, and the device that it needs."""
 
+from statistics import mean
 from typing import Any
 
-from webexp.study.config import Config
+from webexp.study.config import Config, Group
 from webexp.study.messages import Device
+from webexp.study.stimuli import Stimuli
 
 MIN_WINDOW = 440  # CSS pixels each way: the video, the question and the keys
-FEEDBACK_MS = 1200
+FEEDBACK_MS, PATH_MS = 1200, 2500  # without and with the target's path
 
 # Allowances for the expected duration, in seconds.
-READING, RESPONSE, REST = 45, 0.6, 5
+READING, RESPONSE, CONFIDENCE, REST, QUESTION = 45, 0.6, 1, 5, 10
 
 
 class Schedule:
@@ -39,16 +41,22 @@ class Schedule:
 
     def minutes(self, frames: float) -> float:
         """The expected length of a session with one round of practice."""
-        playback, practice, every = (
-            self.config.playback,
-            self.config.practice.trials,
-            self.config.test.rest_every,
-        )
+        config, playback, practice = self.config, self.config.playback, self.config.practice.trials
         trial = (playback.blank_ms + playback.first_frame_ms) / 1000 + frames / playback.frame_rate + RESPONSE
-        rests = (self.test_length - 1) // every if every else 0
-        return (
-            READING + (practice + self.test_length) * trial + practice * FEEDBACK_MS / 1000 + rests * REST
-        ) / 60
+        if config.response.confidence_levels:
+            trial += CONFIDENCE
+        rests = (self.test_length - 1) // config.test.rest_every if config.test.rest_every else 0
+        waits = practice * feedback_ms(config) / 1000 + rests * REST + len(config.questions) * QUESTION
+        return (READING + (practice + self.test_length) * trial + waits) / 60
+
+
+def expected_minutes(stimuli: Stimuli, group: Group) -> int:
+    frames = mean(stimuli.datasets[file].frames for file in group.test)
+    return max(1, round(Schedule(stimuli.study.config).minutes(frames)))
+
+
+def feedback_ms(config: Config) -> int:
+    return PATH_MS if config.practice.show_path else FEEDBACK_MS
 
 
 def min_refresh_hz(config: Config) -> float:
@@ -56,9 +64,10 @@ def min_refresh_hz(config: Config) -> float:
     return 0.95 * config.playback.frame_rate
 
 
-def is_suitable(config: Config, device: Device) -> bool:
-    return (
-        device.keyboard
-        and min(device.window_width, device.window_height) >= MIN_WINDOW
-        and device.refresh_hz >= min_refresh_hz(config)
-    )
+def why_unsuitable(config: Config, device: Device) -> str | None:
+    """The keyboard comes last: whoever gives up at a small window has often not tried the keys."""
+    if min(device.window_width, device.window_height) < MIN_WINDOW:
+        return "window" if device.screen_fits else "screen"
+    if device.refresh_hz < min_refresh_hz(config):
+        return "display"
+    return None if device.keyboard else "keyboard"

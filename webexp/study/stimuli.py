@@ -29,7 +29,7 @@ class Source:
 
 
 def sources(config: Config, group: Group) -> list[Source]:
-    each = config.test.trials // (2 * len(group.test))
+    each = config.test.trials // (2 * len(config.ladders(group)))
     size = pool_size(group.people, each, config.test.viewers_per_video)
     # A shared pool that is smaller than planned, as after raising a quota, only means more viewers per video.
     pool, needed = (None, size) if config.test.viewers_per_video == 1 else (size, each)
@@ -56,6 +56,7 @@ class Stimuli:
         separate_conditions([data for file, data in self.datasets.items() if file.startswith("test")])
         try:
             self.order = self._usable_rows()
+            self._check_levels()
             self._check_counts()
         except UserError:
             self.close()
@@ -67,6 +68,14 @@ class Stimuli:
 
     def pixels(self, file: str, row: int) -> bytes:
         return self.datasets[file][row][0].tobytes()
+
+    def target_paths(self, file: str, row: int) -> list[list[list[float]]]:
+        """Each target's (row, column) in every frame. Imported videos have none."""
+        dataset = self.datasets[file]
+        if (tracks := dataset.tracks([row])) is None:
+            return []
+        targets = [0, *range(2, dataset.targets + 1)]  # The foil comes second.
+        return tracks[0, targets].astype(float).round(2).tolist()
 
     def example(self, group: Group) -> tuple[str, int] | None:
         """A "yes" video for the instructions that no trial uses: an easy one, unless it lacks targets."""
@@ -82,14 +91,14 @@ class Stimuli:
         files = {f"stimuli/{file}": dataset.fingerprint for file, dataset in self.datasets.items()}
         return self.study.config.locked_settings() | files
 
-    def catalogue(self) -> Iterator[tuple[str, int, str, int, int, int | None, int | None]]:
-        """File, row, id, label, rank, crossings and encounters of every usable video."""
+    def catalogue(self) -> Iterator[tuple[str, int, str, int, int | None, int | None]]:
+        """File, row, id, label, crossings and encounters of every usable video, in the order of their use."""
         for (file, label), rows in self.order.items():
             dataset = self.datasets[file]
-            for rank, row in enumerate(rows.tolist()):
+            for row in rows.tolist():
                 crossings = None if dataset.crossings is None else int(dataset.crossings[row])
                 encounters = None if dataset.encounters is None else int(dataset.encounters[row])
-                yield file, row, str(dataset.ids[row]), label, rank, crossings, encounters
+                yield file, row, str(dataset.ids[row]), label, crossings, encounters
 
     def _check_names(self) -> None:
         """`evaluate` takes a study's test videos from test*.h5, so these must be the ones that people see."""
@@ -124,12 +133,27 @@ class Stimuli:
             order |= {(file, label): rows[dataset.labels[rows] == label] for label in LABELS}
         return order
 
+    def _check_levels(self) -> None:
+        config = self.study.config
+        if not (factor := config.staircase.factor):
+            return
+        for ladder in (ladder for group in config.groups for ladder in config.ladders(group)):
+            for file, level in zip(ladder, config.staircase.levels, strict=True):
+                if (found := self.datasets[file].attrs.get(factor)) != level:
+                    raise UserError(
+                        f"{file} stands for the level {factor} = {level:g}, but its videos have {found}. "
+                        "List a group's test files in the order of staircase.levels."
+                    )
+
     def _check_counts(self) -> None:
         for source in self._sources:
             for label in LABELS:
                 if (count := len(self.order[source.file, label])) < source.needed:
+                    remedy = "make the study again with `experiment init --people N --trials N`"
+                    if source.pool is None:
+                        remedy = "run `pathtracker experiment add-videos` on the study"
                     raise UserError(
                         f"{source.file} holds {count} {ANSWERS[label]}-videos that are nowhere else in "
                         f"the study, which needs {source.needed}. Ask for fewer people or trials, "
-                        "or make the study again with `experiment init --people N --trials N`."
+                        f"or {remedy}."
                     )

@@ -1,0 +1,132 @@
+"""Finding what is wrong in a study's texts: keys that it does not use, lost pictures, and stale words."""
+
+import re
+from collections.abc import Iterator
+
+from pathtracker.support.errors import UserError
+from pathtracker.support.wording import listed
+from webexp.study.config import Response
+from webexp.study.folder import Study
+from webexp.study.keys import ARROWS, US_LABELS
+from webexp.study.starter_files import is_edited
+from webexp.study.texts import LANGUAGES, MARKDOWN, PICTURES, images, placeholders, shipped_words, unfilled
+
+# In the languages that ship. The arrows' own signs are found in any language.
+_ANSWERS = {"yes": r"\b(yes|ja|oui|sí)\b", "no": r"\b(no|nein|non)\b"}
+_SIDES = {
+    "ArrowLeft": r"\b(left|link[se]n?|gauche|izquierda)\b",
+    "ArrowRight": r"\b(right|recht[se]n?|droite|derecha)\b",
+}
+_ABOUT_KEYS = r"\b(keys?|arrows?|press\w*|\w*tasten?|pfeil\w*|drück\w+|touches?|flèches?|appuy\w+|teclas?|flechas?|puls\w+)\b"  # noqa: E501
+_LETTER = r"\b(?i:press|key|taste|sie|touche|sur|tecla|pulse) ([A-Z])\b|\b([A-Z])(?: key|-Taste| for| für| pour| para| =)"  # noqa: E501
+_CLAUSE_END = r"[,;]|\b(?:and|or|und|oder|et|ou|y|o)\b"
+
+
+def refuse_wrong_texts(study: Study) -> None:
+    """Stop at texts that would mislead a participant."""
+    if problems := list(_problems(study)):
+        raise UserError("\n".join(problems))
+
+
+def notes_on_texts(study: Study) -> Iterator[str]:
+    folder = study.folder / "texts"
+    if (
+        not is_edited(folder / "consent.md")
+        or "researcher who invited you" in study.texts.markdown["consent"]
+    ):
+        yield (
+            f"{folder / 'consent.md'} is still the starter text. "
+            "Put in your contact details and what your ethics board requires."
+        )
+    for place, text in _all_texts(study).items():
+        if any(_named_keys(text)):
+            yield f"{place} names a key. With {{yes_key}} and {{no_key}}, it shows each person's own."
+    for name, text in study.texts.markdown.items():
+        if unknown := unfilled(text):
+            yield f"{folder / name}.md holds {{{min(unknown)}}}, which is not filled in."
+    yield from _notes_on_words(study)
+
+
+def _notes_on_words(study: Study) -> Iterator[str]:
+    path, language = study.folder / "texts" / "words.toml", study.config.language
+    own, shipped = study.texts.own_words, shipped_words(language)
+    instead = LANGUAGES.get(language.partition("-")[0], "English")
+    if not path.exists():
+        yield f"There is no {path}, so the page's words are the {instead} ones. A new study has one to copy."
+        return
+    if missing := [name for name in shipped if name not in own]:
+        yield f"{path} is missing {listed(missing, len(missing))}. The {instead} that ships is shown instead."
+    if stale := [name for name in own if name not in shipped]:
+        yield f"{path} has stale entries, which the page does not use: {listed(stale, len(stale))}."
+    for name in [name for name in own if name in shipped]:
+        if unknown := unfilled(own[name], shipped[name]):
+            yield f"{path}: {name} is stale, as {{{min(unknown)}}} is not filled in. The {instead} is shown."
+        elif dropped := placeholders(shipped[name]) - placeholders(own[name]):
+            yield f"{path}: {name} may be stale, as it lacks {{{min(dropped)}}}."
+    english = shipped_words("en")
+    same = [name for name, word in own.items() if word == english.get(name) and " " in word]
+    if same and not language.startswith("en"):
+        yield f"The study's language is {language}, but in {path} these are in English: {listed(same)}."
+
+
+def _all_texts(study: Study) -> dict[str, str]:
+    folder, shipped = study.folder / "texts", shipped_words(study.config.language)
+    edited = {name: word for name, word in study.texts.words.items() if word != shipped[name]}
+    return {f"{folder / name}.md": text for name, text in study.texts.markdown.items()} | {
+        f"{folder / 'words.toml'}: {name}": word for name, word in edited.items()
+    }
+
+
+def _problems(study: Study) -> Iterator[str]:
+    response, folder = study.config.response, study.folder / "texts"
+    for place, text in _all_texts(study).items():
+        for code, answer, clause in _named_keys(text):
+            if reason := _contradiction(response, code, answer):
+                yield (
+                    f'{place} says "{clause}", but {reason}. Write {{yes_key}} and {{no_key}} for the keys, '
+                    "and choose them under [response] in study.toml."
+                )
+                break
+    if response.counterbalance and placeholders(study.texts.markdown["consent"]) & {"yes_key", "no_key"}:
+        yield f"{folder / 'consent.md'} names the keys, which are counterbalanced only after the consent."
+    for name, text in study.texts.markdown.items():
+        for address in (str(image.attrs["src"]) for image in images(MARKDOWN.parse(text))):
+            if address not in study.texts.pictures and not address.startswith("data:"):
+                yield (
+                    f"{folder / name}.md shows {address}, which is no picture in {folder}. Put it there, as "
+                    f"one of {' '.join(PICTURES)}: the page loads nothing from other sites."
+                )
+
+
+def _contradiction(response: Response, code: str, answer: str | None) -> str | None:
+    if answer is None:
+        return None
+    if code in (response.no_key, response.yes_key) and response.counterbalance:
+        return "the keys are swapped for half of the people"
+    expected = response.yes_key if answer == "yes" else response.no_key
+    return None if code == expected else f"the key for {answer} is {US_LABELS[expected]}"
+
+
+def _named_keys(text: str) -> Iterator[tuple[str, str | None, str]]:
+    """Each key that a text spells out, the answer that it is to give if that is clear, and the clause."""
+    plain = re.sub(r"""[*_`"“”„«»]""", "", re.sub(r"\{\w+\}", "…", text))
+    for sentence in re.split(r"[.!?]\s|\n\s*\n|\n(?=\s*[-|\d])", plain):
+        sentence = " ".join(sentence.split())
+        about_keys = bool(re.search(_ABOUT_KEYS, sentence, re.IGNORECASE))
+        if "…" in sentence:  # It has the placeholders, so "left" is about a hand or a finger.
+            continue
+        whole = len(_keys_in(sentence, about_keys)) == 1
+        for clause in [sentence] if whole else re.split(_CLAUSE_END, sentence):
+            codes = _keys_in(clause, about_keys)
+            answers = [name for name, word in _ANSWERS.items() if re.search(word, clause, re.IGNORECASE)]
+            is_clear = len(codes) == len(answers) == 1
+            for code in codes:
+                yield code, answers[0] if is_clear else None, clause.strip()
+
+
+def _keys_in(clause: str, about_keys: bool) -> set[str]:
+    codes = {code for code, sign in ARROWS.items() if sign in clause}
+    if about_keys:
+        codes |= {code for code, word in _SIDES.items() if re.search(word, clause, re.IGNORECASE)}
+        codes |= {f"Key{before or after}" for before, after in re.findall(_LETTER, clause)}
+    return codes

@@ -1,0 +1,54 @@
+"""Questions before or after the videos: what `study.toml` may ask, and which replies fit."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from pathtracker.support.toml import Section
+
+MAX_CHARACTERS = 1000
+
+Value = int | float | str | None
+"""A choice's number from 0, a number, a text, or None for a question that was skipped."""
+
+
+class Question(Section):
+    name: str = Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")
+    type: Literal["choice", "number", "text"]
+    text: str = Field(min_length=1)
+    when: Literal["before", "after"] = "after"
+    choices: list[str] = Field(default=[], max_length=50)
+    min: float | None = None
+    max: float | None = None
+    required: bool = False
+    share: bool | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_type(self) -> Self:
+        if self.type == "choice" and not 2 <= len(self.choices) == len(set(self.choices)):
+            raise ValueError(f"the question {self.name!r} needs two or more choices, which all differ")
+        if self.type != "choice" and self.choices:
+            raise ValueError(f'the question {self.name!r} has choices, so its type should be "choice"')
+        if self.type != "number" and (self.min, self.max) != (None, None):
+            raise ValueError(f'the question {self.name!r} has a min or a max, so its type should be "number"')
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError(f"the question {self.name!r} has a min above its max")
+        return self
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether replies go into the shareable files. What people write may identify them."""
+        return self.type != "text" if self.share is None else self.share
+
+    def accepts(self, value: Value) -> bool:
+        if value is None:
+            return not self.required
+        if isinstance(value, str):
+            return self.type == "text" and bool(value.strip()) and len(value) <= MAX_CHARACTERS
+        if self.type == "choice":
+            return isinstance(value, int) and 0 <= value < len(self.choices)
+        too_low, too_high = (
+            self.min is not None and value < self.min,
+            self.max is not None and value > self.max,
+        )
+        return self.type == "number" and abs(value) < 1e15 and not too_low and not too_high
