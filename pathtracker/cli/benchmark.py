@@ -48,7 +48,7 @@ def command(
         results = run_benchmark(named, out, suite=suite, videos=videos, overwrite=overwrite, advance=advance)
     if not results.entries:
         print(f"Wrote the videos of {suite} and their Croissant card to {out / VIDEOS}")
-        suggest("export", out / VIDEOS, "--for-model", "--out", f"{out}-export")
+        suggest("export", out / VIDEOS, "--format", "mp4", "--out", f"{out}-export")
         return
     _print_scores(results.entries)
     print(f"Wrote {SCORES}, {TRIALS} and {PAGE} to {out}")
