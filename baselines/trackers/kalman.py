@@ -11,7 +11,7 @@ from scipy.special import expit
 from baselines.trackers.assumptions import REVERSIBLE, Assumptions, assumptions_for
 from baselines.trackers.lattice import BARRED, COVERED, LIT, build_lattice
 from baselines.trackers.packed import estimate_speed, pack
-from baselines.trackers.pixels import Sighting, score_each
+from baselines.trackers.pixels import Sighting
 from baselines.trackers.readable import ring_mask
 from baselines.trackers.smoothing import follow, weigh_links
 from pathtracker.stimuli.settings import SIZE
@@ -28,12 +28,8 @@ WEIGHTS = {
 """Of the terms from `evidence_in`, by kind of video. `python -m baselines.trackers.calibration` fits them."""
 
 
-def score_videos(videos: np.ndarray) -> np.ndarray:
-    """Each video's probability that a target ends in the goal, where half of all videos are positive."""
-    return np.array(score_each(videos, _probability))
-
-
-def _probability(seen: Sighting) -> float:
+def score(seen: Sighting) -> float:
+    """The probability that a target ends in the goal, where half of all videos are positive."""
     kind, evidence = evidence_in(seen)
     return float(expit(np.dot(WEIGHTS[kind], evidence)))
 

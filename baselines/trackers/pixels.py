@@ -1,6 +1,6 @@
 """What a tracker reads from a video, and running one over many videos."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -46,9 +46,16 @@ def score_each(videos: np.ndarray, score: Callable[[Sighting], Result]) -> list[
             f"Trackers take uint8 videos of shape (videos, frames, {SIZE}, {SIZE}, 3), "
             f"not {videos.dtype} of shape {videos.shape}."
         )
+    return in_threads(lambda rows: map(score, sightings(np.ascontiguousarray(videos[rows]))), len(videos))
 
-    def score_piece(first: int) -> list[Result]:
-        return [score(seen) for seen in sightings(np.ascontiguousarray(videos[first : first + PIECE]))]
 
-    pieces = map_ahead(score_piece, range(0, len(videos), PIECE), usable_cores())
-    return [value for piece in pieces for value in piece]
+def all_sightings(videos: np.ndarray) -> list[Sighting]:
+    """For several trackers to share. They take a third of the videos' memory."""
+    return score_each(videos, lambda seen: seen)
+
+
+def in_threads(work: Callable[[slice], Iterable[Result]], count: int) -> list[Result]:
+    """The results of `work` for all of `count` videos, a few at a time, on every core."""
+    pieces = (slice(first, first + PIECE) for first in range(0, count, PIECE))
+    done = map_ahead(lambda rows: list(work(rows)), pieces, usable_cores())
+    return [value for piece in done for value in piece]

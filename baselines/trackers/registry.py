@@ -1,11 +1,13 @@
 """Every built-in tracker by name."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 
 import numpy as np
 
 from baselines.observers.protocol import Observer, Shown
+from baselines.trackers.pixels import Sighting, all_sightings, in_threads, score_each
 from baselines.trackers.readable import refuse_unfollowable
 from pathtracker.formats.dataset import Dataset
 
@@ -17,16 +19,20 @@ class Tracker(Observer):
     name: str
     description: str
     module: str
-    """Holds `score_videos`. It is imported on first use, as numba takes a while."""
+    """Holds `score`. It is imported on first use, as numba takes a while."""
 
     def __call__(self, videos: np.ndarray) -> np.ndarray:
-        return import_module(f"{__package__}.{self.module}").score_videos(videos)
+        return np.array(score_each(videos, self._score()))
+
+    def _score(self) -> Callable[[Sighting], float]:
+        return import_module(f"{__package__}.{self.module}").score
 
     def check(self, dataset: Dataset) -> None:
         refuse_unfollowable(dataset)
 
     def answer(self, shown: Shown) -> np.ndarray:
-        return self(shown.videos)
+        score, seen = self._score(), shown.once(all_sightings)
+        return np.array(in_threads(lambda rows: map(score, seen[rows]), len(seen)))
 
 
 TRACKERS = {

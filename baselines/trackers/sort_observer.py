@@ -2,18 +2,14 @@
 
 import numpy as np
 
-from baselines.trackers.pixels import Sighting, score_each
+from baselines.trackers.pixels import Sighting
 from baselines.trackers.sort import sort
 
 BOX = 2.0  # Each lit pixel is the centre of a square this wide.
 
 
-def score_videos(videos: np.ndarray) -> np.ndarray:
-    """1 where one track is nearest a start in the first frame and the goal in the last, or else 0."""
-    return np.array(score_each(videos, _answer))
-
-
-def _answer(seen: Sighting) -> float:
+def score(seen: Sighting) -> float:
+    """1 if one track is nearest a start in the first frame and the goal in the last, or else 0."""
     length = len(seen.lit)
     frame, row, column = np.unravel_index(np.flatnonzero(seen.lit), seen.lit.shape)
     boxes = np.full((len(frame), 4), BOX)
