@@ -46,3 +46,13 @@ def program():
         return found[0]
 
     return find
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    """Chromium, for pages that are files."""
+    from playwright.sync_api import sync_playwright
+
+    path = program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])

@@ -96,6 +96,8 @@ def made_small(words):
         small = {"--sequences": "2", "--frames": "10"}
     elif words[0] == "train" or words[:2] == ["mot", "train"]:
         small = {"--batch-size": "2"}
+    elif words[0] == "benchmark":
+        small = {"--videos": "2"}
     elif words[0] == "audit" and "--train" not in words:
         small = {"--fresh": "2000"}
     else:

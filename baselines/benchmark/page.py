@@ -83,7 +83,7 @@ def _mistakes(entry: Entry, tracks: Mapping[str, Dataset]) -> str | None:
 
 
 def _published(suite: Suite) -> list[list[Published]]:
-    """Each published observer's value on every track, the best first; none for tracks that the paper lacks."""
+    """Each published observer's value on every track, the best first. Only the paper's tracks have any."""
     by_name: dict[str, dict[str, Published]] = {}
     for track, settings in suite.tracks.items():
         values = published_accuracy(settings.design, settings.distractors, settings.frames, settings.speed)

@@ -21,15 +21,6 @@ WIDEST_TABLE = (
 
 
 @pytest.fixture(scope="module")
-def browser(program):
-    from playwright.sync_api import sync_playwright
-
-    path = program("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
-
-
-@pytest.fixture(scope="module")
 def reports(study, quick, twenty_runs, tmp_path_factory):
     nine = study(
         kind="simulated", videos=20, conditions=[f"balanced-{n}d-64f" for n in range(9)], crossings=True
