@@ -46,7 +46,8 @@ def write_study(path: Path, people: int, videos: int, viewers: int, models: int)
         crossings=rng.poisson(0.7, video.max() + 1)[video],
         rt_ms=np.where(table["kind"] == "model", np.nan, rng.lognormal(6.5, 0.4, len(table)).round(1)),
     )
-    write_trials(table, path)
+    ratings = pd.Series(rng.integers(1, 5, len(table))).where(table["kind"] != "model")
+    write_trials(table.assign(confidence=ratings, confidence_levels=4), path)
     return len(table)
 
 

@@ -68,6 +68,8 @@ def thresholds_figure(results: Results, narrow: bool = False) -> Figure | None:
         Margins(left, _GAP, max(text_height(title, SMALL) for title in titles) + 0.1, 0.45),
     )
     palette = colours(results.groups)
+    drawn = results.psychometric.loc[results.psychometric["observer"].isin(list(rows.texts)), "accuracy"]
+    lowest = np.nanmin([results.chance - 0.06, drawn.min() - 0.03])
     for number, (upper, title, (key, table)) in enumerate(zip(axes, titles, tables.items(), strict=True)):
         lower = _split(figure, upper, below)
         axis = Axis(str(key[0]), table["lowest"].min(), table["highest"].max())
@@ -77,7 +79,7 @@ def thresholds_figure(results: Results, narrow: bool = False) -> Figure | None:
         _thresholds(lower, axis, table, groups, palette)
         rows.draw(lower, [group.name for group in groups], named=number % columns == 0)
         ticks = _ticks(axis, np.unique([*own["value"], axis.lowest, axis.highest]), width)
-        upper.set_xticks([])
+        upper.set(xticks=[], ylim=(lowest, 1.02))
         lower.set_xticks(axis.position(ticks), [f"{tick:.3g}" for tick in ticks])
         upper.set(title=title, xlim=(-_END, 1 + _END), ylabel="" if number % columns else "Accuracy (%)")
         lower.set(xlabel=sentence(str(key[0])), xlim=(-_END, 1 + _END))
@@ -126,7 +128,6 @@ def _curves(
     panel.axhline(criterion(chance), zorder=1, **_CRITERION)
     ticks = np.array([chance, criterion(chance), 1])
     panel.set_yticks(ticks, [f"{100 * tick:.0f}" for tick in ticks])
-    panel.set_ylim(np.nanmin([chance - 0.06, points["accuracy"].min() - 0.03]), 1.02)
 
 
 def _thresholds(

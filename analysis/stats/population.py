@@ -10,7 +10,6 @@ from scipy.special import expit
 
 from analysis.stats.curves import (
     CELLS,
-    WORTH,
     ZOOMS,
     Fit,
     Grid,
@@ -26,6 +25,7 @@ from analysis.stats.uncertainty import Z
 
 _CENTRES, _SCALES = 28, 8  # Cells.
 _NARROWEST, _WIDEST, _USUAL_SCALE = 0.01, 1.5, 0.2  # Of the distribution; the levels span 1.
+_FLAT = 2  # With a larger sigma, accuracy falls by under ten points over all the levels.
 _MEMBERS_AT_ONCE = 16
 
 
@@ -37,9 +37,7 @@ def fit_population(grid: Grid, answers: Answers) -> Fit:
             threshold_at(centres(centre_edges)),
             _NARROWEST * (_WIDEST / _NARROWEST) ** centres(scale_edges),
         )
-        log_mass = WORTH * _log_likelihood(
-            grid, hits, trials, _in_cells(grid, centre[:, None, None], scale[:, None])
-        )
+        log_mass = _log_likelihood(grid, hits, trials, _in_cells(grid, centre[:, None, None], scale[:, None]))
         # The prior on the scale is half-Cauchy.
         log_mass += np.log(
             grid.shape_prior * (scale / (1 + (scale / _USUAL_SCALE) ** 2)).reshape(-1, 1, 1, 1)
@@ -60,7 +58,7 @@ def fit_population(grid: Grid, answers: Answers) -> Fit:
         pull, answers.unit, answers.scene
     )
     below, above = np.hypot([fit.threshold - fit.low, fit.high - fit.threshold], Z * np.sqrt(max(shared, 0)))
-    return fit._replace(low=fit.threshold - below, high=fit.threshold + above)
+    return fit._replace(low=fit.threshold - below, high=fit.threshold + above, falls=fit.sigma < _FLAT)
 
 
 def _in_cells(grid: Grid, centre: np.ndarray, scale: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import pytest
 
 from analysis import analyze, write_report
 from analysis.report.findings import findings
-from pathtracker import Settings, open_dataset, trial_table, write_dataset
+from pathtracker import Settings, open_dataset, select_videos, trial_table, write_dataset
 
 VIDEOS = 200
 
@@ -85,3 +85,18 @@ def test_other_experiments_columns_of_these_names_are_ignored(tmp_path):
     sides = np.resize(["left", "right"], VIDEOS)
     results = analyze(table.assign(targets=sides, appearance=sides, encounters=0.5))
     pd.testing.assert_frame_equal(results.tests, analyze(table).tests)
+
+
+def test_arranged_encounters_survive_a_selection_under_another_name(tmp_path):
+    few = answers(tmp_path, 0.1, encounters=0)
+    many = write_dataset(tmp_path / "many.h5", Settings(design="reversible", frames=32, encounters=4), 8)
+    select_videos(many, tmp_path / "chosen.h5", count=4, condition="chosen")
+    with open_dataset(tmp_path / "chosen.h5") as dataset:
+        chosen = trial_table(dataset, "mine", responses=dataset.labels ^ [1, 1, 0, 0])
+    results = analyze([few.assign(condition="calm"), chosen])
+    assert estimates(results, "encounters") == {"all": pytest.approx(-0.1)}
+    assert [c.factors for c in results.conditions] == [("0 encounters",), ("4 encounters",)]
+
+
+def test_a_name_alone_arranges_no_encounters(tmp_path):
+    assert analyze(answers(tmp_path, 0.1).assign(condition="class-6e")).conditions[0].factors == ()
