@@ -16,6 +16,7 @@ import pathtracker
 import webexp
 from pathtracker import Settings, UserError, Videos, open_dataset
 from pathtracker.formats.trials import reserved_trials
+from webexp.server.serving import open_app
 
 SMALL = ["--distractors", 2, "--frames", 8]
 INIT = ["experiment", "init", "s", "--preset", "pilot", "--trials", 4, "--people", 2]
@@ -251,7 +252,8 @@ def test_a_full_disk_is_named_and_costs_no_earlier_result(things, line, named):
 
 
 def test_a_backup_that_does_not_fit_is_named_and_the_earlier_ones_stay(things):
-    webexp.check_study("s")
+    with open_app(webexp.Study.load("s")):
+        pass  # Serving makes the database.
     earlier = webexp.back_up("s").rename("s/private/backups/people-20200101-000000.sqlite")
     result = with_little_room("experiment backup s --keep 1", 40_000)
     assert result.returncode == 1 and "Could not write s/private/backups/people-" in result.stderr

@@ -104,7 +104,8 @@ def take_part(address, name, answers):
             return response.read()
 
     token = json.loads(post("enter", id=name, visit="0" * 16))["token"]
-    post("consent", agreed=True)
+    with urllib.request.urlopen(address) as page:
+        post("consent", id=name, agreed=True, texts=re.search(r'"texts": "(\w+)"', page.read().decode())[1])
     post("device", **DEVICE)
     for position in range(answers):
         showing = {"position": position, "showing": f"{position:016x}"}
