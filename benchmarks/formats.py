@@ -13,6 +13,7 @@ from pathlib import Path
 import h5py
 import imageio.v2 as imageio
 import numpy as np
+from PIL import Image
 
 from baselines.shortcuts import audit
 from baselines.shortcuts.examples import FULL_FIT
@@ -58,6 +59,9 @@ def plain_export(data: Path, format: str, count: int, out: Path) -> None:
     for row, video in enumerate(videos):
         if format == "npy":
             np.save(out / f"{row}.npy", video)
+        elif format == "frames":
+            for number, frame in enumerate(video.repeat(8, axis=1).repeat(8, axis=2)):
+                Image.fromarray(frame).save(out / f"{row}-{number}.png", compress_level=1)
         else:
             imageio.mimsave(out / f"{row}.{format}", list(video.repeat(8, axis=1).repeat(8, axis=2)))
 
@@ -110,6 +114,7 @@ def main(scratch: Path) -> None:
         ("tfrecord", VIDEOS, "h5py, gzip"),
         ("gif", MOVIES, "h5py, imageio"),
         ("mp4", MOVIES, "h5py, imageio"),
+        ("frames", MOVIES, "h5py, Pillow"),
     ]:
         ours = partial(export_videos, data, format, count=count)
         compare(f"export {format}", count, ours, baseline, partial(plain_export, data, format, count))

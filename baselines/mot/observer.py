@@ -18,8 +18,9 @@ from baselines.trackers.pixels import Sighting, sightings
 from baselines.trackers.readable import refuse_unfollowable
 from pathtracker.formats.dataset import Dataset
 from pathtracker.stimuli.settings import SIZE
+from pathtracker.support.progress import Advance
 
-QUERIES = 32  # predicted initiation queries; the paper's videos have up to 27 dots
+QUERIES = 32  # predicted initiation queries, at least; the paper's videos have up to 27 dots
 
 
 class Mo3trObserver(TrainedObserver):
@@ -27,13 +28,23 @@ class Mo3trObserver(TrainedObserver):
 
     def __init__(self, run: Run, device: str | None) -> None:
         super().__init__(run)
-        self._network = network = load_mo3tr(run.folder, device)
-        if network.size.piq:
-            network.size = replace(network.size, queries=max(QUERIES, network.size.queries))
+        self._network = load_mo3tr(run.folder, device)
+        self._trained_queries = self._network.size.queries
+        self._make_room_for(QUERIES)
+
+    def _make_room_for(self, dots: int) -> None:
+        """A dot can be found in the first frame only if an initiation query is left for it."""
+        if self._network.size.piq:
+            queries = max(QUERIES, self._trained_queries, dots)
+            self._network.size = replace(self._network.size, queries=queries)
 
     def check(self, dataset: Dataset) -> None:
         super().check(dataset)
         refuse_unfollowable(dataset)
+
+    def prepare(self, dataset: Dataset, advance: Advance) -> "Mo3trObserver":
+        self._make_room_for(dataset.targets + (dataset.distractors or 0))
+        return self
 
     def answer(self, shown: Shown) -> np.ndarray:
         return answer(self._network, shown.videos)

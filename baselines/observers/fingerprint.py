@@ -85,7 +85,15 @@ def _parts(thing: object) -> list[object]:
         return list(thing)
     if isinstance(thing, set | frozenset):
         return [*sorted(repr(item) for item in thing if isinstance(item, _PLAIN))]
-    return [type(thing), object.__getstate__(thing)]
+    return [type(thing), _attributes(thing)]
+
+
+def _attributes(thing: object) -> object:
+    state = object.__getstate__(thing)
+    if not isinstance(state, dict) or _is_users(sys.modules.get(type(thing).__module__)):
+        return state
+    # A library's private numbers and names are its bookkeeping, such as a hash that each process salts anew.
+    return {name: value for name, value in state.items() if name[0] != "_" or not isinstance(value, _PLAIN)}
 
 
 def _module_parts(module: ModuleType) -> list[object]:

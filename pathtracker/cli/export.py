@@ -40,13 +40,26 @@ def command(
             "Beside them are markers.csv and prompt.txt, and the labels in index.csv: keep that from a model."
         )
         print("Collect its answers in answers.csv, with the columns stimulus and answer.")
-        if data.name == "videos" and data.is_dir():
-            suggest("benchmark", "answers.csv", "--out", data.parent)
-        else:
-            suggest("evaluate", "answers.csv", data)
+        _suggest_scoring(data, split)
     elif split == "test" and (data / "train.h5").is_file():
         print("That is the test split. The authors' training script also reads the training split.")
         place = out if format.lower() == "tfrecord" else f"{out.resolve()}-train"
         suggest("export", data, "--format", format, "--split", "train", "--out", place)
     else:
         print("Next: point the authors' loader at it. `pathtracker import` reads it back.")
+
+
+def _suggest_scoring(data: Path, split: str) -> None:
+    from pathtracker.exchange.folders import resolve_sets
+    from pathtracker.formats.dataset import Dataset
+    from pathtracker.stimuli.suites import VIDEOS_PER_TRACK
+
+    if split != "test":
+        suggest("evaluate", "answers.csv", "FILE.h5")
+        return
+    with Dataset(resolve_sets(data)[0]) as first:
+        if first.suite and data.is_dir():
+            partial = ["--videos", len(first)] if len(first) < VIDEOS_PER_TRACK else []
+            suggest("benchmark", "answers.csv", "--suite", first.suite, *partial, "--out", data.parent)
+        else:
+            suggest("evaluate", "answers.csv", data)

@@ -55,7 +55,7 @@ def find_observers(
 
 
 def _settings(pairs: Sequence[str] | None) -> dict[str, str]:
-    settings = {}
+    settings: dict[str, str] = {}
     for pair in pairs or ():
         name, equals, value = pair.partition("=")
         name = name.strip().lower().replace("-", "_")

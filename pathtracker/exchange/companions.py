@@ -25,7 +25,8 @@ def _holds_only_markers(path: Path) -> bool:
     """A column of answers may have been added."""
     if not has_columns(path, _MARKER_COLUMNS):
         return False
-    return all(name in _MARKER_COLUMNS or name.startswith("start") for name in read_csv(path, ["file"]))
+    names = read_csv(path, ["file"]).columns
+    return all(name in _MARKER_COLUMNS or name.startswith("start") for name in names)
 
 
 def write_companions(

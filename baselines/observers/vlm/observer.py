@@ -42,7 +42,8 @@ class VideoLanguageModel(Observer):
             raise UserError("Video-language models need the openai package: pip install 'pathtracker[vlm]'")
 
     def announce(self, datasets: Sequence[Dataset]) -> str:
-        videos, images = set(), {}
+        videos: set[str] = set()
+        images: dict[str, int] = {}
         for dataset in datasets:
             replies = self._replies(dataset.frames)
             videos.update(dataset.ids)

@@ -1,5 +1,6 @@
 """Videos go out through `export`, and answers come back as a table."""
 
+import shlex
 from pathlib import Path
 
 import imageio_ffmpeg
@@ -146,3 +147,18 @@ def test_a_shared_run_answers_as_the_run_does(cli, workplace, small_data, no_cur
     run, copy = (baselines.evaluate("nets:tiny", small_data, weights=name) for name in ("run", "copy"))
     assert run["score"].tolist() == copy["score"].tolist()
     assert "--overwrite" in cli("share", "run", "--out", "copy").err
+
+
+def test_a_benchmark_goes_out_and_comes_back_by_the_suggested_commands(cli, workplace):
+    def follow(result):
+        assert result.code == 0, result.err
+        return cli(*shlex.split(result.out.splitlines()[-1])[2:])
+
+    written = cli("benchmark", "--videos", 2, "--out", "b")
+    rows = ["stimulus,answer", "v0123456789abcdef,yes"]
+    for dataset in map(open_dataset, ["b/videos/core.h5", "b/videos/long.h5"]):
+        rows += [f"{video},{label}" for video, label in zip(dataset.ids, dataset.labels, strict=True)]
+    Path("answers.csv").write_text("\n".join(rows))
+    assert "answers 4 of these 18 videos" in follow(follow(written)).out
+    accuracy = pd.read_csv("b/scores.csv").set_index("track")["accuracy"]
+    assert accuracy[["core", "long", "fast", "all"]].tolist() == pytest.approx([1, 1, 0.5, 5.5 / 9], abs=1e-4)

@@ -1,5 +1,4 @@
 import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -16,7 +15,6 @@ from baselines.observers.plain import answers_of_tracks
 from pathtracker import Settings, UserError, open_dataset
 from pathtracker.stimuli.render import video_id
 
-PAGE = Path(__file__).parents[3] / "docs" / "any-model.md"
 MODELS = """
 import logging, os, numpy as np
 from baselines.observers import CannotAnswer
@@ -226,12 +224,13 @@ def test_identity_lasts_across_processes_and_follows_code_and_weights_without_to
     assert len({first, other_weights, identity()}) == 3
 
 
-def test_identity_follows_a_network_inside_an_object():
+def test_identity_follows_the_weights_of_a_network_inside_an_object():
     import torch
 
     model = Answers(len)
     model.parts = {"network": torch.nn.Linear(2, 2)}
     before = find_observer(model).identity()
+    model.parts["network"]._bookkeeping = 7
     assert find_observer(model).identity() == before
     model.parts["network"].bias.data += 1
     assert find_observer(model).identity() != before
@@ -249,16 +248,7 @@ def test_a_network_declines_another_length_but_a_mistake_stays_a_mistake(workpla
         assert not isinstance(refusal.value, CannotAnswer)
 
 
-def test_the_page_runs_as_written_and_lucas_kanade_tracks(cli, workplace):
-    (_, module), *blocks = re.findall(r"```(python|sh)\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)
-    Path("flow.py").write_text(module, "utf-8")
-    for language, code in blocks:
-        if language == "python":
-            exec(code, {})
-            continue
-        for line in code.splitlines():
-            result = cli(*shlex.split(line)[1:])
-            assert result.code == 0, result.err
-    del sys.modules["flow"]
+def test_the_page_runs_as_written_and_lucas_kanade_tracks(run_page):
+    run_page("any-model.md", "flow")
     assert pd.read_csv("lucas-kanade.csv")["correct"].mean() > 0.7
     assert pd.read_csv("left-half-trials.csv")["response"].count() == 60

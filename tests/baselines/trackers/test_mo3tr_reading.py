@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from baselines.mot import observer
+from baselines.mot.mo3tr.architecture import Architecture
 from baselines.mot.rows import Rows
 from pathtracker import Settings, generate
 
@@ -23,3 +24,12 @@ def test_any_start_marker_counts_in_coloured_and_occluded_videos(monkeypatch):
     monkeypatch.setattr(observer, "track", follow)
     network = SimpleNamespace(size=SimpleNamespace(image_size=64, object_size=4.0))
     assert observer.answer(network, made.videos).tolist() == made.labels.tolist()
+
+
+def test_a_crowd_gets_a_query_for_each_dot(monkeypatch):
+    network = SimpleNamespace(size=Architecture(queries=16, piq=True))
+    monkeypatch.setattr(observer, "load_mo3tr", lambda folder, device: network)
+    mo3tr = observer.Mo3trObserver(SimpleNamespace(name="run", folder=None), None)
+    for distractors, queries in ((40, 41), (14, 32)):
+        mo3tr.prepare(SimpleNamespace(targets=1, distractors=distractors), None)
+        assert network.size.queries == queries
