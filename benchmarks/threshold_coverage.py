@@ -34,8 +34,10 @@ GROUPS = {
     "40 people, one level each × 40": (40, 40, "between"),
     "5 people, staircases of 60": (5, 60, "staircase"),
     "20 people, staircases of 60": (20, 60, "staircase"),
+    "20 identical people, staircases of 60": (20, 60, "identical"),
     "100 people, staircases of 60": (100, 60, "staircase"),
 }
+STEERED = ("staircase", "identical")
 Study = tuple[Observers, np.ndarray, Answers]  # With the levels that were visited.
 
 
@@ -49,9 +51,10 @@ def draw_observers(rng: np.random.Generator, number: int) -> Observers:
 
 
 def draw_studies(people: int, trials: int, layout: str, studies: int, seed: int) -> Iterator[Study]:
-    rng = np.random.default_rng(seed)
+    rng, varied = np.random.default_rng(seed), people > 1 and layout != "identical"
+    layout = "staircase" if layout in STEERED else layout
     for number in range(studies):
-        observers = replace(draw_observers(rng, number), spread=0.6 * (people > 1))
+        observers = replace(draw_observers(rng, number), spread=0.6 if varied else 0)
         levels = np.array((STEPS if layout == "staircase" else FIXED)[observers.factor], dtype=float)
         person, level, video, correct = observers.answers(rng, people, trials, levels, layout)
         visited, level = np.unique(level, return_inverse=True)
@@ -66,7 +69,7 @@ def grid_for(factor: str, levels: tuple[float, ...]) -> tuple[Grid, Axis]:
 
 def thresholds(people: int, trials: int, layout: str, studies: int, seed: int) -> pd.DataFrame:
     """For each study: whether the interval held the truth, and the estimate's ratio to it if there is one."""
-    found, steered = [], layout == "staircase"
+    found, steered = [], layout in STEERED
     for observers, levels, answers in draw_studies(people, trials, layout, studies, seed):
         row = group_verdict(*grid_for(observers.factor, tuple(levels)), answers, steered)
         truth = observers.threshold(mean_curve=not steered)
@@ -114,7 +117,7 @@ def main() -> None:
     for name, layout in layouts.items():
         if not options.confidence:
             found[name] = summary(thresholds(*layout, options.studies, options.seed))
-        elif layout[1] <= 100 and layout[2] != "between":
+        elif layout[1] <= 100 and layout[2] in ("fixed", "staircase"):
             found[name] = {"covered": area_coverage(*layout, options.studies, options.seed)}
     rows = [[name, *(f"{value:.1f}" for value in row.values())] for name, row in found.items()]
     print_table(["percent", *next(iter(found.values()))], rows)

@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.stats.curves import Fit, Grid, curve, fit_curve
 from analysis.stats.group_curves import Answers, fit_pooled
 from analysis.stats.regression import distinct, group_accuracy
-from analysis.stats.verdicts import Row, group_verdict, unclear, verdict
+from analysis.stats.verdicts import MEASURED, Row, group_verdict, unclear, verdict
 from analysis.trials.observers import Group, split_by_group
 from analysis.trials.series import FEWEST_LEVELS, Axis, Series, find_series
 from analysis.trials.staircases import steered
@@ -30,16 +30,18 @@ def threshold_tables(
     points: list[Row] = []
     grids: dict[bytes, Grid] = {}  # Most observers have the same levels.
     for series in find_series(trials):
-        for group, rows in split_by_group(series.trials, groups):
-            if rows["value"].nunique() >= FEWEST_LEVELS or steered(rows).any():
-                own = _GroupInSeries(series, group, rows)
-                if chance is None:
-                    why = "without labels the chance level is unknown; give it with --chance"
-                    thresholds.append(own.about_group() | unclear(why))
-                else:
-                    grid = Grid.whole(own.axis.position(own.values), chance)
-                    thresholds += own.thresholds(grids.setdefault(grid.positions.tobytes(), grid))
-                points += own.points()
+        parts = [
+            _GroupInSeries(series, group, rows, chance, grids)
+            for group, rows in split_by_group(series.trials, groups)
+            if rows["value"].nunique() >= FEWEST_LEVELS or steered(rows).any()
+        ]
+        joint = [part.threshold() for part in parts]
+        # Nobody set out to measure these, so they are worth a section only if they show something.
+        if series.is_by_chance and not any(row["status"] == MEASURED for row in joint):
+            continue
+        for part, row in zip(parts, joint, strict=True):
+            thresholds += [row, *part.member_thresholds()]
+            points += part.points()
     return pd.DataFrame(thresholds, columns=COLUMNS), pd.DataFrame(points, columns=POINT_COLUMNS)
 
 
@@ -53,13 +55,17 @@ def fitted_accuracy(row: Any, levels: np.ndarray, chance: float) -> np.ndarray:
 class _GroupInSeries:
     """One group's trials in one series, counted by member and level."""
 
-    def __init__(self, series: Series, group: Group, rows: pd.DataFrame) -> None:
+    def __init__(
+        self, series: Series, group: Group, rows: pd.DataFrame, chance: float | None, grids: dict[bytes, Grid]
+    ) -> None:
         self.where = {"factor": series.factor, "scope": series.scope}
         self.group, self.rows = group, rows
         # By the group's own levels if it can, so that its thresholds do not depend on other tables.
         levels = rows["value"] if rows["value"].nunique() > 1 else series.trials["value"]
         self.axis = Axis(series.factor, levels.min(), levels.max())
         self.values, level = _levels(rows["value"].to_numpy(), self.axis)
+        positions = self.axis.position(self.values)
+        self.grid = grids.setdefault(positions.tobytes(), Grid.whole(positions, chance)) if chance else None
         unit, (member, self.names) = pd.factorize(rows["unit"])[0], pd.factorize(rows["observer"])
         self.answers = Answers(rows["correct"].to_numpy(), unit, rows["scene"].to_numpy(), level)
         self.by_member = self.answers._replace(unit=member)
@@ -70,15 +76,20 @@ class _GroupInSeries:
         order = pd.Index(self.names.astype(object)).get_indexer(pd.Index(list(group.members)))
         self.members = [place for place in order if place >= 0 and has_curve[place] and group.is_summary]
 
-    def about_group(self) -> Row:
+    def threshold(self) -> Row:
         row = self._about(self.group.name, self.trials.sum(axis=0), self.is_steered.any())
-        return row | ({"level": "group"} if self.group.is_summary else {})
+        if self.group.is_summary:
+            row["level"] = "group"
+        if self.grid is None:
+            return row | unclear("without labels the chance level is unknown; give it with --chance")
+        return row | group_verdict(self.grid, self.axis, self.answers, bool(self.is_steered.any()))
 
-    def thresholds(self, grid: Grid) -> Iterator[Row]:
-        yield self.about_group() | group_verdict(grid, self.axis, self.answers, bool(self.is_steered.any()))
-        for member, fit in zip(self.members, self._member_fits(grid), strict=True):
+    def member_thresholds(self) -> Iterator[Row]:
+        if self.grid is None:
+            return
+        for member, fit in zip(self.members, self._member_fits(self.grid), strict=True):
             row = self._about(self.names[member], self.trials[member], self.is_steered[member])
-            yield row | verdict(fit, grid, self.axis, self.hits[member], self.trials[member])
+            yield row | verdict(fit, self.grid, self.axis, self.hits[member], self.trials[member])
 
     def points(self) -> Iterator[Row]:
         """Several staircases have none together, as each level has other people."""

@@ -26,6 +26,10 @@ class Series:
     trials: pd.DataFrame
     """With the factor's level in the column `value`."""
 
+    @property
+    def is_by_chance(self) -> bool:
+        return self.scope.endswith(BY_CHANCE)
+
 
 @dataclass(frozen=True)
 class Axis:

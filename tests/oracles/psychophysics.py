@@ -65,8 +65,8 @@ class Observers:
         """Each trial's person, level (its place in `levels`), video and whether the answer was right.
 
         In the layout "fixed" all see the same videos at every level, and in "between" at one level each.
-        A "staircase" starts at the second level, steps up after three right answers and down after a wrong
-        one. It draws from a `pool` of videos for each level, in an order of each observer's own.
+        A "staircase" starts at the easiest level. It steps down after a wrong answer and up after three right
+        ones, or one until the first error. It draws from a `pool` of videos for each level, in any order.
         """
         levels, pool = np.array(levels, dtype=float), max(pool, trials)
         shift, width, lapse = self.members(rng.random((3, people)))
@@ -82,12 +82,13 @@ class Observers:
             person, trial = np.indices((people, trials)).reshape(2, -1)
             return answered(person, (person if layout == "between" else trial) % len(levels), trial)
         order = rng.permuted(np.broadcast_to(np.arange(pool), (people, pool)), axis=1)
-        run, level, steps = np.zeros(people, int), np.ones(people, int), []
+        (run, level, errors), steps = np.zeros((3, people), int), []
         for video in order.T:
             steps.append(answered(np.arange(people), level, video))
             correct = steps[-1][3]
-            run = (run + 1) * correct
-            level, run = np.clip(level + (run == 3) - (1 - correct), 0, len(levels) - 1), run % 3
+            run, errors = (run + 1) * correct, errors + 1 - correct
+            up = (run == 3) | (errors == 0)
+            level, run = np.clip(level + up - (1 - correct), 0, len(levels) - 1), run * ~up
         return np.concatenate(steps, axis=1)
 
     def table(self, rng, people, trials, levels, layout="fixed"):
