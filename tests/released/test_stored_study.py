@@ -1,6 +1,7 @@
 """A study that a release was running goes on: with its answers, its links, and a person under way."""
 
 import json
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -13,7 +14,7 @@ from pydantic import create_model
 import webexp
 from pathtracker import UserError
 from webexp.server.serving import open_app
-from webexp.server.simulation import clean_answer
+from webexp.server.simulation import DEVICE, clean_answer
 from webexp.study import config, folder, schema
 
 pytestmark = pytest.mark.usefixtures("released")
@@ -57,6 +58,35 @@ def test_the_person_under_way_finishes(released):
     assert finish(released.token) == list(range(11, 18))
     assert webexp.trial_table("study").groupby("observer").size().tolist() == [18, 18, 18]
     assert webexp.study_status("study").finished == 3
+
+
+def test_a_newcomer_joins_as_the_others_did():
+    """With the arrow keys, in English, and with nothing that the study's people were not asked or shown."""
+    assert "There is no study/texts/words.toml" in " ".join(webexp.check_study("study").notes).replace(
+        "\\", "/"
+    )
+    with open_app(webexp.Study.load("study")) as app:
+        client = app.test_client()
+        page = client.get("/").text
+        token = client.post("/api/enter", json={"id": "new", "visit": "1" * 16}).json["token"]
+
+        def post(step, **body):
+            return client.post(f"/api/{step}", json=body, headers={"X-Token": token}).json
+
+        post("consent", id="new", agreed=True, texts=re.search(r'"texts": "(\w+)"', page)[1])
+        post("device", **DEVICE)
+        showing = {"position": 0, "showing": "f" * 16}
+        post("video", **showing)
+        assert "practice_paths" not in post("answer", **showing, **clean_answer(8, config.Playback(), 1, 700))
+    assert "I agree to take part" in page and len(finish(token)) == 17
+    assert set(webexp.participant_table("study")["yes_key"]) == {"ArrowRight"}
+
+
+def test_its_lost_database_is_noticed():
+    shutil.rmtree("study/private/backups")
+    Path("study/private/people.sqlite").rename("away.sqlite")
+    with pytest.raises(UserError, match="people.sqlite is missing"):
+        webexp.study_status("study")
 
 
 def test_a_backup_can_be_restored_and_erased_from(released):

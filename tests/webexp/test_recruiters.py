@@ -51,6 +51,22 @@ def test_sona_credits_only_those_who_finish(make_study, open_site):
     assert not any(b"credit_token" in reply for reply in [site.client.get("/").data, *person.replies[:-1]])
 
 
+def test_sona_gets_the_link_before_it_gives_its_completion_url(cli, make_study, open_site, edit):
+    folder = make_study(CODES, recruiter="sona")
+    checked = cli("experiment", "check", folder)
+    assert checked.code == 0 and "?survey_code=%SURVEY_CODE%" in checked.out
+    assert "admits nobody yet" in checked.out
+    site = open_site(folder)
+    assert site.person("17").start().state["stage"] == "closed"  # They would get no credit.
+    assert site.person("x", site.preview).start().finish().state["stage"] == "finished"
+    edit(folder, {"recruitment.return_url": "https://school.sona-systems.com/"})
+    assert "SONA's client-side completion URL" in cli("experiment", "check", folder).err
+    edit(folder, {"recruitment.return_url": SONA})
+    site = open_site(folder)
+    assert way_out(site.person("17").start().finish()) == (None, f"{SONA}17")
+    assert way_out(site.person("x", site.preview).enter()) == (None, None)
+
+
 def test_a_generic_id_cannot_add_to_the_return_url(make_study, open_site):
     settings = {
         "recruitment.id_parameter": "uid",

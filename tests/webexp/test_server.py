@@ -6,8 +6,11 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from importlib import metadata
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import webexp
 from webexp.study.database import Store, snapshot
@@ -28,18 +31,43 @@ def test_a_video_larger_than_the_sockets_buffer_arrives_whole(make_study, serve)
     assert server.person("a").start().answer().seen[0].pixels.shape == (512, 32, 32, 3)
 
 
-def test_the_packages_named_in_the_hosting_guide_are_enough(site):
+def needed_by(requirements):
+    """The distributions that pip installs for these."""
+    found, waiting = set(), [Requirement(line) for line in requirements]
+    while waiting:
+        needed = waiting.pop()
+        name = canonicalize_name(needed.name)
+        if name not in found and (not needed.marker or needed.marker.evaluate({"extra": ""})):
+            found.add(name)
+            waiting += map(Requirement, metadata.requires(name) or ())
+    return found
+
+
+def test_the_package_list_that_hosting_writes_is_enough(site, edit):
     site.person("a").start().answer()
+    site.person("b").start().answer()
+    edit(site.folder, {"recruitment.public_url": "https://example.org/"})
+    lines = (webexp.write_recipe(site.folder) / "requirements.txt").read_text().splitlines()[1:]
+    installed = needed_by(lines) | {"pathtracker"}
+    assert "flask>=3.1" in lines and not installed & {"torch", "scipy", "numba", "matplotlib"}
+    absent = [
+        module
+        for module, owners in metadata.packages_distributions().items()
+        if not installed & set(map(canonicalize_name, owners)) and module not in sys.stdlib_module_names
+    ]
     script = f"""
 import sys
-sys.modules.update(dict.fromkeys("torch scipy numba matplotlib sklearn statsmodels imageio PIL".split()))
+sys.modules.update(dict.fromkeys({absent!r}))
 import webexp
 from pathtracker.cli import build_app
-build_app(["experiment"]), webexp.serve, webexp.write_recipe
-for work in (webexp.check_study, webexp.study_status, webexp.export_study, webexp.back_up):
-    work({str(site.folder)!r})
+from webexp.server.serving import open_app
+folder = {str(site.folder)!r}
+for step, *more in ["check"], ["status"], ["export"], ["backup"], ["erase", "a"], ["hosting", "--overwrite"]:
+    assert not build_app(["experiment"])(["experiment", step, folder, *more], standalone_mode=False)
+with open_app(webexp.Study.load(folder)):
+    pass
 """
-    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+    assert "torch" in absent and subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
 def test_a_taken_port_gets_a_message(make_study, serve, cli):

@@ -30,6 +30,8 @@ def browser(chromium):
 
 
 class Tab:
+    keys = KEYS
+
     def __init__(self, context, url, hz):
         self.page, self.errors, self.requests = context.new_page(), [], []
         self.page.set_default_timeout(90_000)
@@ -51,31 +53,39 @@ class Tab:
     def click(self, label):
         self.page.get_by_role("button", name=label).click()
 
+    def pick(self, value):
+        """Clicks a button of the present screen, in any language."""
+        self.page.locator(f"section:visible button[value='{value}']").click()
+
     def go_on(self, screen):
-        self.sees(screen)
+        self.page.wait_for_selector(f"#{screen} [value='continue'][aria-disabled='false']:enabled")
         self.page.keyboard.press("Space")
 
     def check_device(self):
         self.sees("device")
-        for key in KEYS:
+        for key in self.keys:
             self.page.keyboard.press(key)
-        self.click("Continue")
+        self.pick("continue")
+
+    def agree(self):
+        self.sees("consent")
+        self.pick("agree")
+        return self
 
     def start(self):
-        self.click("I agree")
-        self.check_device()
+        self.agree().check_device()
         self.go_on("instructions")
         return self
 
     def await_question(self, position):
-        """Goes past the pause that follows a slow request, which a busy machine can cause at any time."""
+        """Goes past the pause that follows an outage."""
         question = f"#trial[data-step='question'][data-position='{position}']:visible"
         while self.page.wait_for_selector(f"{question}, #paused:visible").get_attribute("id") == "paused":
             self.page.keyboard.press("Space")
 
     def answer(self, position, response=1):
         self.await_question(position)
-        self.page.keyboard.press(KEYS[response])
+        self.page.keyboard.press(self.keys[response])
 
     def finish(self, positions):
         for position in positions:

@@ -6,6 +6,7 @@ function installDisplay(hz) {
     fetches: [],
     freezeAt: null, // stop once this many frames are drawn
     stallAt: null, // lose 200 ms once this many frames are drawn
+    haste: 10, // how much sooner timers fire
     thaw() {
       display.freezeAt = null;
       port2.postMessage(0);
@@ -33,6 +34,9 @@ function installDisplay(hz) {
     const rgba = source.getContext("2d").getImageData(0, 0, 32, 32).data;
     display.draws.push({ at: display.now, rgb: btoa(String.fromCharCode(...rgba.filter((_, i) => i % 4 < 3))) });
   };
+
+  const realTimeout = window.setTimeout;
+  window.setTimeout = (callback, ms) => realTimeout(callback, ms / display.haste);
 
   const realFetch = window.fetch;
   window.fetch = (url, options) => {

@@ -55,25 +55,25 @@ def test_from_prolific_to_the_completion_code(server, visit, sql):
 
 
 def test_the_other_ways_out(server, visit):
-    running = server(recruiter="prolific", people=1)
+    running = server(recruiter="prolific")
     settings = webexp.Study.load(running.folder).config.recruitment
     for query in ("", "?PROLIFIC_PID={{%PROLIFIC_PID%}}"):
         assert "no participant id" in visit(running.url + query).sees("problem").inner_text()
 
-    tab = visit(f"{running.url}?PROLIFIC_PID=a", viewport={"width": 375, "height": 667})
+    sizes = {"viewport": {"width": 375, "height": 667}, "screen": {"width": 1280, "height": 800}}
+    tab = visit(f"{running.url}?PROLIFIC_PID=a", **sizes)
     tab.click("I do not agree")
     assert tab.sees("declined").locator("a").get_attribute("href") == PROLIFIC + settings.no_consent_code
     tab.click("Read the consent form again")
     tab.click("I agree")
     tab.click("I cannot do this")
-    assert (
-        tab.sees("incompatible").locator("a").get_attribute("href") == PROLIFIC + settings.incompatible_code
-    )
+    refusal = tab.sees("incompatible")
+    assert refusal.locator("a").get_attribute("href") == PROLIFIC + settings.incompatible_code
+    assert "window is too small" in refusal.inner_text() and "keyboard" not in refusal.inner_text()
     tab.click("Check again")
     tab.page.set_viewport_size({"width": 800, "height": 600})
     tab.check_device()
     tab.sees("instructions")
-    assert "return your submission" in visit(f"{running.url}?PROLIFIC_PID=b").sees("full").inner_text()
 
 
 def test_a_reload_in_any_phase_carries_on(server, visit):
@@ -102,7 +102,7 @@ def test_a_reload_in_any_phase_carries_on(server, visit):
             tab.go_on(screen)
     code = tab.sees("finished").locator("output").inner_text()
     tab.page.reload()
-    assert tab.finish([]).locator("output").inner_text() == code
+    assert tab.sees("finished").locator("output").inner_text() == code  # and not the debrief again
     assert_one_row_per_trial(running, [1] * 6, seen_twice=[1])
 
 
@@ -182,7 +182,7 @@ def test_one_id_in_two_tabs_is_one_participant(server, visit):
     first = visit(f"{running.url}?id=P07").start()
     first.answer(0)
     first.await_question(1)
-    second = visit(first.page.url, context=first.page.context)
+    second = visit(f"{running.url}?id=P07", context=first.page.context)
     second.go_on("welcome_back")
     second.answer(1, 0)
     second.await_question(2)
@@ -192,20 +192,22 @@ def test_one_id_in_two_tabs_is_one_participant(server, visit):
     assert_one_row_per_trial(running, [1, 0, 1, 1], seen_twice=[1, 2])
 
 
-def test_on_a_lab_computer_the_plain_link_starts_someone_new(server, visit):
+def test_on_a_lab_computer_the_button_or_the_plain_link_starts_someone_new(server, visit):
     running = server()
     tab = visit(running.url).start()
     tab.finish(range(4))
-    tab.page.goto(running.url)
+    tab.click("Next participant")
     tab.start().finish(range(4))
-    assert webexp.trial_table(running.folder).groupby("observer").size().tolist() == [4, 4]
+    visit(running.url, context=tab.page.context).start().finish(range(4))
+    assert webexp.trial_table(running.folder).groupby("observer").size().tolist() == [4, 4, 4]
 
 
 def test_a_preview_is_marked_and_the_dashboard_shows_people_only(server, visit):
-    running = server()
+    running = server(recruiter="prolific")
     preview, dashboard = (line.split()[-1] for line in running.announced.splitlines()[2:])
     tab = visit(preview).start()
-    tab.finish(range(4))
+    assert tab.finish(range(4)).locator("output").inner_text() == "PREVIEW"
+    assert webexp.Study.load(running.folder).config.recruitment.completion_code not in tab.page.content()
     assert tab.page.get_by_text("Preview:").is_visible()
     observer = running.person("a").start().finish().state["observer"]
     tab.page.goto(dashboard)

@@ -24,13 +24,14 @@ def test_the_example_the_question_and_the_feedback_are_about_several_dots(server
     tab.page.wait_for_function(f"canvas => ({COUNT_RED})(canvas) > 2 * 8", arg=canvas)  # A ring has 8 pixels.
     tab.go_on("instructions")
 
+    tab.page.evaluate("display.haste = 1")
     truths = []
     for position, comes_next in enumerate(["#trial[data-position='1']", "#test"]):
         tab.await_question(position)
         assert "one of your dots" in tab.page.locator(".question").inner_text()
         tab.answer(position)
+        truths.append(tab.page.locator(".feedback span:visible").inner_text())
         tab.page.wait_for_selector(comes_next)
-        truths.append(tab.page.locator("[data-field='truth']").text_content())
     labels = webexp.trial_table(running.folder)["label"]
     expected = np.where(labels == 1, "One of your dots", "Another dot")
     assert truths == [f"{who} ended in the blue square." for who in expected]

@@ -1,0 +1,135 @@
+"""The words that participants read: the languages that ship, and what `check` finds in edited texts."""
+
+import re
+from importlib.resources import files
+
+import pytest
+
+import webexp
+from pathtracker import UserError
+from webexp.server.serving import open_app
+from webexp.study.texts import LANGUAGES, placeholders, shipped_words
+
+
+def notes_on(folder, name):
+    return [note for note in webexp.check_study(folder).notes if name in note]
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_shipped_language_is_complete_and_marked(cli, tmp_path, language):
+    english, words = shipped_words("en"), shipped_words(language)
+    assert {name: placeholders(word) for name, word in words.items()} == {
+        name: placeholders(word) for name, word in english.items()
+    }
+    small = [
+        "--preset",
+        "pilot",
+        "--frames",
+        "8",
+        "--trials",
+        "2",
+        "--occluders",
+        "1",
+        "--appearance",
+        "swapped",
+    ]
+    made = cli("experiment", "init", tmp_path, *small, "--language", language.upper())
+    marks = [made.out, *((tmp_path / name).read_text("utf-8") for name in ("study.toml", "texts/words.toml"))]
+    assert ["model-translated" in text.lower() for text in marks] == [language != "en"] * 3
+    assert notes_on(tmp_path, "texts") == notes_on(tmp_path, "starter text") != []
+
+
+def test_the_page_uses_every_word():
+    folder = files("webexp")
+    sources = [folder / "server/page.py", *(folder / "templates").rglob("*.html")]
+    quoted = set(re.findall(r"""["'](\w+)["']""", "".join(path.read_text("utf-8") for path in sources)))
+    built = r"_several$|^(incompatible|full)_(?=touch|screen|window|display|keyboard|lab|sona|other)"
+    assert {re.sub(built, "", name) for name in shipped_words("en")} <= quoted
+
+
+def test_check_names_missing_and_stale_words_and_the_page_stays_whole(make_study, open_site):
+    folder = make_study(language="de")
+    path = folder / "texts/words.toml"
+    text = (
+        path.read_text("utf-8")
+        .replace("\nagree =", "\nconsent_button =")
+        .replace("{done} von", "{fertig} von")
+    )
+    path.write_text(
+        text.replace("{score} von {test_trials}", "viele").replace("Vielen Dank", "Thank you"), "utf-8"
+    )
+    missing, stale, unfilled, lacking, english = notes_on(folder, "words.toml")
+    assert "missing agree" in missing and "stale entries" in stale and "consent_button" in stale
+    assert "rest is stale, as {fertig}" in unfilled and "test_score may be stale" in lacking
+    assert "in English: finished_title" in english
+    page = open_site(folder).client.get("/").text
+    assert (
+        "Ich willige in die Teilnahme ein" in page and "{fertig}" not in page and "Sie hatten viele" in page
+    )
+
+
+def test_words_as_an_editor_saves_them(make_study):
+    path = make_study(language="fr") / "texts/words.toml"
+    clean = webexp.Study.load(path.parents[1]).texts.words
+    text = path.read_text("utf-8")
+    path.write_bytes(text.replace("\nagree", "\nAgree").replace("\n", "\r\n").encode("utf-8-sig"))
+    assert webexp.Study.load(path.parents[1]).texts.words == clean
+    for content, message in [
+        (text.encode("cp1252"), "not UTF-8"),
+        (b"agree = 1", "agree should be a text"),
+        (b'agree = "a "b" c"', "line 1"),
+    ]:
+        path.write_bytes(content)
+        with pytest.raises(UserError, match=f"words.toml.*{message}"):
+            webexp.check_study(path.parents[1])
+
+
+def test_texts_that_name_other_keys_are_refused(make_study, edit):
+    folder = make_study()
+    path = folder / "texts/instructions.md"
+    for text in [
+        "Press the **left** arrow for yes and the **right** arrow for no.",
+        "Yes: ←\n\nNo: →",
+        "- ← yes\n- → no",
+        "If the answer is yes, press the left\narrow key.",
+        "Press F for yes, and J for no.",
+        "Drücken Sie die linke Pfeiltaste für Ja.",
+        "Appuyez sur la flèche droite pour non.",
+        "Pulse la tecla J para sí.",
+    ]:
+        path.write_text(text, "utf-8")
+        with pytest.raises(UserError, match=r"instructions.md says .* but the key for \w+ is [←→]"):
+            webexp.check_study(folder)
+    with pytest.raises(UserError, match="instructions.md says"), open_app(webexp.Study.load(folder)):
+        pass
+    for text, is_noted in [
+        ("Press the right arrow for yes and the left arrow for no.", True),
+        ("Press → for yes. You have no time limit, so take care to be right.", True),
+        ("Press {no_key} with your left hand for no, and {yes_key} for yes.", False),
+        ("There is no reward for a right answer.", False),
+    ]:
+        path.write_text(text, "utf-8")
+        assert bool(notes_on(folder, "names a key")) == is_noted
+    path.write_text("Press → for yes.", "utf-8")
+    edit(folder, {"response.counterbalance": True})
+    with pytest.raises(UserError, match="swapped for half"):
+        webexp.check_study(folder)
+
+
+@pytest.mark.parametrize("address", ["lost.png", "https://example.org/a.png", "../private.png", "words.toml"])
+def test_a_picture_that_would_not_show_is_named(site, open_site, address):
+    site.person("a").start()
+    (site.folder / "private.png").write_bytes(b"secret")
+    (site.folder / "texts/debrief.md").write_text(f"![x]({address})")
+    with pytest.raises(UserError, match=f"debrief.md shows {address}"):
+        webexp.check_study(site.folder)
+    with open_app(webexp.Study.load(site.folder)) as app:  # People are under way, so it still serves.
+        assert "pictures/" not in app.test_client().get("/").text
+
+
+def test_init_again_changes_the_language_of_all_but_edited_texts(make_study):
+    texts = make_study() / "texts"
+    (texts / "consent.md").write_text("Ours")
+    make_study(language="Spanish", overwrite=True)
+    assert (texts / "consent.md").read_text() == "Ours"
+    assert "Acepto" in (texts / "words.toml").read_text("utf-8")
