@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from baselines.benchmark.intervals import Estimate, accuracy, difference, mean_accuracy
+from baselines.benchmark.intervals import Estimate, accuracy, difference
 from baselines.trackers import TRACKERS
 from pathtracker.stimuli.suites import VIDEOS_PER_TRACK, Suite
 from pathtracker.support.intervals import Floats
@@ -44,23 +44,23 @@ class Entry:
     def first(self, videos: int) -> Self:
         return replace(self, correct={track: own[:videos] for track, own in self.correct.items()})
 
-    def _scenes(self, track: str) -> list[Floats]:
-        """`correct` as (scenes, videos of a scene), for one track or for `ALL` of them."""
+    def _scenes(self, track: str) -> Floats:
+        """`correct` as (tracks, scenes, videos of a scene), for one track or for `ALL` of them."""
         names = self.suite.tracks if track == ALL else [track]
-        return [self.correct[name].reshape(-1, self.suite.videos_per_scene) for name in names]
+        return np.array([self.correct[name].reshape(-1, self.suite.videos_per_scene) for name in names])
 
-    def _credit(self, track: str) -> list[Floats]:
-        return [np.nan_to_num(scenes, nan=0.5).mean(axis=1) for scenes in self._scenes(track)]
+    def _credit(self, track: str) -> Floats:
+        return np.nan_to_num(self._scenes(track), nan=0.5).mean(axis=-1)
 
     def accuracy(self, track: str = ALL) -> Estimate:
         """No answer counts as half right."""
-        return mean_accuracy(self._credit(ALL)) if track == ALL else accuracy(*self._credit(track))
+        return accuracy(self._credit(track))
 
     def pair_accuracy(self, track: str = ALL) -> float:
         """The share of scenes that were answered rightly both ways; NaN in a suite without pairs."""
         if self.suite.videos_per_scene == 1:
             return float("nan")
-        return float(np.all(np.equal(self._scenes(track), 1), axis=-1).mean())
+        return float(np.all(self._scenes(track) == 1, axis=-1).mean())
 
     def unanswered(self, track: str = ALL) -> int:
         return int(np.isnan(self._scenes(track)).sum())
@@ -99,6 +99,7 @@ def _trained_on(trials: pd.DataFrame) -> str:
         return "; ".join(said("trained_on") + said("budget"))
     if said("fitted_on"):
         return f"{int(float(said('fitted_on')[0])):,} other videos of each track"
-    if set(said("model")) & set(TRACKERS):
-        return "no training"
+    for model in said("model"):
+        if model in TRACKERS:
+            return TRACKERS[model].trained_on
     return "not stated"

@@ -58,6 +58,11 @@ def refuse_test_videos(dataset: Dataset) -> None:
     in_study = path.parent.name == "stimuli" and (path.parent.parent / "study.toml").is_file()
     if in_study and path.name.startswith("test"):
         raise UserError(f"{dataset.path} holds a study's test stimuli. Train on other videos.")
+    if "suite" in dataset.attrs:
+        raise UserError(
+            f"{dataset.path} holds the benchmark's videos. Train on others of their kind, with "
+            f"--data {dataset.attrs['suite']}."
+        )
     if "test" in str(dataset.split or split_in(path.stem)):
         raise UserError(
             f"{dataset.path} is a test split. Train on the train and val splits, from `generate` or `import`."

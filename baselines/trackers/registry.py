@@ -20,6 +20,7 @@ class Tracker(Observer):
     description: str
     module: str
     """Holds `score`. It is imported on first use, as numba takes a while."""
+    trained_on: str = "nothing"
 
     def __call__(self, videos: np.ndarray) -> np.ndarray:
         return np.array(score_each(videos, self._score()))
@@ -39,6 +40,11 @@ TRACKERS = {
     tracker.name: tracker
     for tracker in (
         Tracker("sort", "SORT on the lit pixels, read by track id; answers 0 or 1", "sort_observer"),
-        Tracker("kalman", "Multiple-hypothesis tracker with a calibrated probability", "kalman"),
+        Tracker(
+            "kalman",
+            "Multiple-hypothesis tracker with a calibrated probability",
+            "kalman",
+            "calibrated on generated videos",
+        ),
     )
 }

@@ -1,5 +1,6 @@
 """`pathtracker benchmark`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -45,7 +46,15 @@ def command(
         )
     named = dict(zip(name, found, strict=True)) if name else found
     with progress(f"Running {suite}") as advance:
-        results = run_benchmark(named, out, suite=suite, videos=videos, overwrite=overwrite, advance=advance)
+        results = run_benchmark(
+            named,
+            out,
+            suite=suite,
+            videos=videos,
+            overwrite=overwrite,
+            advance=advance,
+            say=partial(print, flush=True),
+        )
     if not results.entries:
         print(f"Wrote the videos of {suite} and their Croissant card to {out / VIDEOS}")
         suggest("export", out / VIDEOS, "--format", "mp4", "--out", f"{out}-export")

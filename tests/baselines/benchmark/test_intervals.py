@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from baselines.benchmark.intervals import accuracy, difference, mean_accuracy
+from baselines.benchmark.intervals import accuracy, difference
 from baselines.benchmark.wording import percent, points
 
 
@@ -26,8 +26,8 @@ def test_they_are_those_of_resampling_scenes(together):
 
         return stats.bootstrap(list(tracks), mean, n_resamples=4000, rng=rng).confidence_interval
 
-    assert accuracy(one[0])[1:] == pytest.approx(resampled(one[:1]), abs=0.003)
-    assert mean_accuracy(one)[1:] == pytest.approx(resampled(one), abs=0.002)
+    assert accuracy(one[:1])[1:] == pytest.approx(resampled(one[:1]), abs=0.003)
+    assert accuracy(one)[1:] == pytest.approx(resampled(one), abs=0.002)
     assert difference(one, other)[1:] == pytest.approx(resampled(one - other), abs=0.002)
 
 
@@ -36,20 +36,20 @@ def test_they_are_those_of_resampling_scenes(together):
 @pytest.mark.parametrize("together", [0, 1])
 def test_they_cover_the_truth(count, right, together):
     rng = np.random.default_rng(1)
-    runs, rivals = scenes(rng, (200, 9, count), right, together), scenes(rng, (200, 9, count), 0.95, together)
+    runs, rivals = scenes(rng, (500, 9, count), right, together), scenes(rng, (500, 9, count), 0.95, together)
 
     def covered(estimates, truth):
         return np.mean([low <= truth <= high for _, low, high in estimates])
 
-    assert covered(map(accuracy, runs[:, :3].reshape(-1, count)), right) >= 0.92
-    assert covered(map(mean_accuracy, runs), right) >= 0.92
+    assert covered(map(accuracy, runs[:, :2].reshape(-1, 1, count)), right) >= 0.92
+    assert covered(map(accuracy, runs), right) >= 0.92
     assert covered(map(difference, runs, rivals), right - 0.95) >= 0.92
 
 
 def test_no_error_still_leaves_doubt_and_an_error_never_raises_the_interval():
     credits = [np.r_[np.full(errors, 0.5), np.ones(500 - errors)] for errors in range(8)]
-    lows = [accuracy(credit).low for credit in credits]
-    assert lows[0] == pytest.approx(stats.binomtest(500, 500).proportion_ci(method="wilson").low)
+    lows = [accuracy(credit[None]).low for credit in credits]
+    assert lows[0] == pytest.approx(stats.binomtest(500, 500).proportion_ci(method="wilson").low, abs=1e-4)
     assert lows == sorted(lows, reverse=True)
 
 

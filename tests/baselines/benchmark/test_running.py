@@ -120,12 +120,12 @@ def test_a_changed_model_never_takes_over_anothers_answers():
     assert not Path("out/videos/core.h5").exists()
 
 
-def test_a_run_that_saw_the_benchmarks_videos_is_refused(no_curve):
+def test_nothing_trains_on_the_benchmarks_videos():
     run_benchmark([], "out", videos=8)
     Path("data").mkdir()
     for split, track in (("train", "core"), ("val", "fast")):
         Path(f"data/{split}.h5").write_bytes(Path(f"out/videos/{track}.h5").read_bytes())
-    with pytest.raises(UserError, match="benchmark|was trained on"):
+    with pytest.raises(UserError, match="holds the benchmark's videos"):
         train("nets:tiny", "data", "run", steps=1, batch_size=2)
 
 
