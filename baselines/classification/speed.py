@@ -97,7 +97,7 @@ def speed_up(
         if compile:
             dtype = torch.float32 if float32 or fused else training_type(device)
             # Each length is a shape, and in a mixture so are the videos whose colours are not pure.
-            model.accelerate(dtype, shapes=len(task.setup.data.lengths) + 1)
+            model.accelerate(dtype, len(task.setup.data.lengths) + 1)
             mixed = dtype != torch.float32
     else:
         task.forward = _compiled(forward) if compile else forward

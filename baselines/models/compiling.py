@@ -1,5 +1,6 @@
 """Every use of torch's compiler that has no public form. The tests fail if one of them vanishes."""
 
+import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,11 @@ CELL_OPTIONS: dict[str, Any] = {
     "cpp.enable_tiling_heuristics": False,  # They leave loops that mix two float types unvectorised.
     "cpp.enable_floating_point_contract_flag": "fast",
 }
+
+# With a CUDA build of torch and no GPU, compiling for the CPU says this, which is no news and no fault.
+logging.getLogger("torch.utils.cpp_extension").addFilter(
+    lambda record: not record.getMessage().startswith("No CUDA runtime is found")
+)
 
 
 def compiler_failure() -> type[Exception]:

@@ -25,7 +25,7 @@ def test_without_triton_a_network_warns_and_gives_the_same_logits(monkeypatch, e
     def compiled(*arguments):
         raise error
 
-    model = build_model("int-small", 8)
+    model = build_model("int-small-8ch", 8)  # A size with no fused loop.
     expected = model(as_input(PIXELS))
     monkeypatch.setattr(torch, "compile", lambda *function, **options: compiled)
     model.accelerate(torch.float32)

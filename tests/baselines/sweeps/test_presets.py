@@ -1,4 +1,4 @@
-"""Both presets, from their own files to their figure, on a few videos and for one step a run."""
+"""The presets, from their own files to their figure, on a few videos and for one step a run."""
 
 import gc
 import re
@@ -11,9 +11,10 @@ import torch
 from torch import nn
 
 from baselines.models import MODELS
-from baselines.sweeps import read_sweep
+from baselines.sweeps import read_sweep, run_sweep
 from baselines.sweeps.plan import PRESETS
-from pathtracker import read_trials
+from baselines.sweeps.results import collect
+from pathtracker import UserError, read_trials
 
 pytestmark = pytest.mark.usefixtures("workplace", "no_curve")
 CONDITIONS = {f"original-{dots}d-{frames}f" for dots in (1, 15, 26) for frames in (32, 64)}
@@ -55,16 +56,38 @@ def test_paper_with_its_whole_grid_and_small_networks_under_the_real_names(cli, 
     assert set(trials["run"]) == set(runs.query("picked == 1")["run"])
 
 
-@pytest.mark.parametrize(
-    ("preset", "groups", "tests"), [("lesions", 8, 3), ("rescue", 8, 2), ("generalisation", 4, 8)]
-)
-def test_the_claims_end_in_intervals_over_three_seeds(cli, monkeypatch, preset, groups, tests):
+def toy(preset, monkeypatch, **changes):
     text = re.sub(r"minutes = \d+\n", "steps = 1\nbatch_size = 1\n", PRESETS[preset].read_text())
-    Path("brief.toml").write_text(re.sub(r"(train|val|test) = \d+\n", r"\1 = 2\n", text))
+    for key, value in ({"train": 2, "val": 1, "test": 2} | changes).items():
+        text = re.sub(rf"^{key} = (\d+|\[[\de, -]+\])$", f"{key} = {value}", text, flags=re.MULTILINE)
+    Path("toy.toml").write_text(text)
     monkeypatch.setattr(gc, "collect", lambda: 0)
-    result = cli("sweep", "brief.toml", "--out", "out", "--device", "cpu")
+    return "toy.toml"
+
+
+def test_rescue_ends_in_an_interval_over_seeds_for_each_recipe_and_read_out(cli, monkeypatch):
+    result = cli("sweep", toy("rescue", monkeypatch, learning_rates=1e-3), "--out", "out", "--device", "cpu")
     assert result.code == 0, result.err
     pooled = pd.read_csv("out/report/accuracy.csv").query("level == 'group' and condition != 'all'")
-    assert len(pooled) == groups * tests and (pooled["observers"] == 3).all()
-    assert (pooled["low"] < pooled["high"]).all() and result.out.count("(3 seeds)") == len(pooled)
-    assert not pooled["observer"].str.contains("setup-").any()
+    assert len(pooled.groupby(["model", "recipe", "condition"])) == len(pooled) == 2 * 4 * 2
+    assert (pooled["observers"] == 3).all() and (pooled["low"] < pooled["high"]).all()
+    assert result.out.count("(3 seeds)") == len(pooled)
+    assert "convgru-32ch-3x3, fast-adam (3 seeds)" in set(pooled["observer"])
+
+
+@pytest.mark.parametrize(("preset", "networks", "tests"), [("lesions", 8, 3), ("generalisation", 4, 8)])
+def test_the_other_claims_score_every_network_on_every_test(monkeypatch, preset, networks, tests):
+    assert len(read_sweep(preset).jobs) == 3 * networks + 2
+    sweep = read_sweep(toy(preset, monkeypatch, seeds=0), "out")
+    assert run_sweep(sweep, device="cpu") == {}
+    assert collect(sweep).trials.groupby("model")["condition"].nunique().tolist() == [tests] * (networks + 2)
+
+
+def test_sizes_are_for_the_recurrent_networks_alone():
+    rest = "channels = [16, 24]\nkernel = 5\n[[data]]\ntrain = { frames = 8 }\n"
+    Path("sizes.toml").write_text(f'models = ["int-small", "r3d", "nets:tiny"]\n{rest}')
+    models = [job.model for job in read_sweep("sizes.toml").jobs]
+    assert models == ["int-small-5x5", "int-small-24ch-5x5", "r3d", "nets:tiny"]
+    Path("sizes.toml").write_text(f'models = "r3d"\n{rest}')
+    with pytest.raises(UserError, match="Only the recurrent networks"):
+        read_sweep("sizes.toml")
