@@ -24,7 +24,8 @@ def two_people(site):
     return site.folder
 
 
-def test_erasing_under_a_reader_fails_and_then_succeeds(cli, two_people, monkeypatch):
+@pytest.mark.parametrize("then_by", ["id", "observer"])
+def test_erasing_under_a_reader_fails_and_then_succeeds(cli, two_people, monkeypatch, then_by):
     monkeypatch.setattr(erasing, "READERS_SECONDS", 0)
     with closing(sqlite3.connect(two_people / "private/people.sqlite")) as reader:
         reader.execute("BEGIN")
@@ -32,7 +33,8 @@ def test_erasing_under_a_reader_fails_and_then_succeeds(cli, two_people, monkeyp
         refused = cli("experiment", "erase", two_people, "who-withdraws")
         assert refused.code == 1 and "people.sqlite: another program is reading" in refused.err
     assert holding(two_people, "who-withdraws") == {"people.sqlite-wal"}
-    assert cli("experiment", "erase", two_people, "who-withdraws").code == 0
+    name = "who-withdraws" if then_by == "id" else refused.err.split()[1]
+    assert cli("experiment", "erase", two_people, name).code == 0
     assert not holding(two_people, "who-withdraws") and not list(two_people.glob("private/erasing*"))
 
 

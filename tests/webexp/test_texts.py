@@ -21,18 +21,7 @@ def test_a_shipped_language_is_complete_and_marked(cli, tmp_path, language):
     assert {name: placeholders(word) for name, word in words.items()} == {
         name: placeholders(word) for name, word in english.items()
     }
-    small = [
-        "--preset",
-        "pilot",
-        "--frames",
-        "8",
-        "--trials",
-        "2",
-        "--occluders",
-        "1",
-        "--appearance",
-        "swapped",
-    ]
+    small = ["--preset=pilot", "--frames=8", "--trials=2", "--occluders=1", "--appearance=swapped"]
     made = cli("experiment", "init", tmp_path, *small, "--language", language.upper())
     marks = [made.out, *((tmp_path / name).read_text("utf-8") for name in ("study.toml", "texts/words.toml"))]
     assert ["model-translated" in text.lower() for text in marks] == [language != "en"] * 3

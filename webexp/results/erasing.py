@@ -48,11 +48,13 @@ def erase(folder: PathLike, person: str) -> Erased:
     """
     study, failures, name = Study.load(folder), _Failures(), person.strip()
     with sole_upkeep(study):
-        live, note = study.database("people"), _note_of_erasure(study, name)
+        live = study.database("people")
         with failures.noted(live):
             study.stored_answers("people")
-        databases = sorted(live.parent.rglob("people*.sqlite"), key=lambda path: (path != live, path))
+        databases = [path for path in live.parent.rglob("people*.sqlite") if path.stat().st_size]
+        databases.sort(key=lambda path: (path != live, path))
         id_, observers = _identify(study, databases, name, failures)
+        note = _note_of_erasure(study, id_)
         observers += json.loads(note.read_bytes()) if note.exists() else []
         if not observers:
             unread = "".join(f"\nThis could not be searched: {reason}" for reason in failures.values())
@@ -60,7 +62,7 @@ def erase(folder: PathLike, person: str) -> Erased:
                 f"{study.folder} has no participant {person!r}. Give a recruiter's id or an observer.{unread}"
             )
         with written_aside(note) as partial:
-            partial.write_text(json.dumps(observers))
+            partial.write_text(json.dumps(list(dict.fromkeys(observers))))
         erased = Erased(observers[0])
         for path in databases:
             with failures.noted(path):
@@ -82,6 +84,9 @@ def erase(folder: PathLike, person: str) -> Erased:
 
 def _note_of_erasure(study: Study, name: str) -> Path:
     """Holds their pseudonyms until the job is done, so that a second try knows an id that is already gone."""
+    for note in study.private_folder().glob("erasing-*.json"):
+        if name in json.loads(note.read_bytes()):
+            return note
     digest = hmac.digest(study.key("dashboard").encode(), name.removeprefix("'").encode(), "sha256")
     return study.private_folder() / f"erasing-{digest.hex()[:16]}.json"
 

@@ -28,6 +28,7 @@ HEADERS = {
     "X-Robots-Tag": "noindex",
     "Cache-Control": "no-store",
 }
+PICTURE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"  # An SVG has its own styles.
 MEDIA = {"js": "text/javascript", "css": "text/css"}
 
 
@@ -53,7 +54,8 @@ def create_app(experiment: Experiment, preview: Experiment | None = None) -> Fla
 
     @app.after_request
     def protect(response: Response) -> Response:
-        response.headers.extend(HEADERS)
+        for name, value in HEADERS.items():
+            response.headers.setdefault(name, value)
         return response
 
     app.register_error_handler(Refusal, lambda error: _refuse(error.status, error.reason, str(error)))
@@ -102,7 +104,7 @@ def _participant_routes(experiment: Experiment) -> Blueprint:
         if name not in page.pictures:
             abort(404)
         content, media = page.pictures[name]
-        return Response(content, mimetype=media)
+        return Response(content, mimetype=media, headers={"Content-Security-Policy": PICTURE_POLICY})
 
     @routes.post("/api/enter")
     def enter() -> Response:

@@ -38,7 +38,6 @@ export function choice(section, deafMs = DEAF_MS) {
   const { signal } = listening;
   const buttons = [...section.querySelectorAll("button")];
   const setDeaf = (deaf) => buttons.forEach((button) => button.setAttribute("aria-disabled", deaf));
-  const press = (value) => buttons.find((button) => button.value === value)?.click();
   setDeaf(true);
   setTimeout(() => setDeaf(false), deafMs);
   return new Promise((resolve) => {
@@ -47,12 +46,16 @@ export function choice(section, deafMs = DEAF_MS) {
       button.addEventListener("click", () => isDeaf() || resolve(button.value), { signal });
     }
     const submit = ({ key, target, isComposing }) => {
-      if (key === "Enter" && target.matches("input") && !isComposing) press("submit");
+      if (key === "Enter" && target.matches("input") && !isComposing) section.querySelector('[value="submit"]')?.click();
     };
     section.addEventListener("keydown", submit, { signal });
     (async () => {
-      const goesOn = buttons.some((button) => button.value === "continue");
-      while (goesOn && (await nextPress(["Space"], signal))) press("continue");
+      const onward = buttons.find((button) => button.value === "continue");
+      while (onward && (await nextPress(["Space"], signal))) {
+        // While there is more to read below, the space bar scrolls, as on any other page.
+        if (onward.getBoundingClientRect().top > innerHeight) scrollBy(0, 0.8 * innerHeight);
+        else onward.click();
+      }
     })();
   }).finally(() => listening.abort());
 }

@@ -17,7 +17,8 @@ export class Session {
     const { token, visit = nonce() } = this.memory.values;
     if (token) {
       const state = await this.post("state");
-      if (state.stage !== "consent") return state; // Before that, only the id can show that they are known.
+      // Until consent the server holds no id, so only sending it shows that they are known, or were turned away.
+      if (state.stage !== "consent" && state.stage !== "full") return state;
     }
     this.memory.save({ visit });
     const state = await this.post("enter", { ...this.identity, visit });

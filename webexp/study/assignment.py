@@ -133,11 +133,11 @@ def restore(db: Connection, config: Config, group: Group, participant: int) -> N
 
 def fresh_videos_for(db: Connection, config: Config, group: Group) -> int | None:
     """How many more people can get videos that nobody was shown. None where videos are shared anyway."""
+    if config.test.viewers_per_video != 1:
+        return None
     cells = db.execute("SELECT file, sum(uses = 0) FROM videos GROUP BY file, label").fetchall()
     unused = [count for file, count in cells if file in group.test]
-    if config.test.viewers_per_video != 1 or not unused:
-        return None
-    return min(unused) * len(unused) // config.test.trials
+    return min(unused) * len(unused) // config.test.trials if unused else None
 
 
 def _is_chosen_later(config: Config, source: Source) -> bool:

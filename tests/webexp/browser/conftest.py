@@ -58,7 +58,8 @@ class Tab:
         self.page.locator(f"section:visible button[value='{value}']").click()
 
     def go_on(self, screen):
-        self.page.wait_for_selector(f"#{screen} [value='continue'][aria-disabled='false']:enabled")
+        button = self.page.wait_for_selector(f"#{screen} [value='continue'][aria-disabled='false']:enabled")
+        button.evaluate("button => button.scrollIntoView()")
         self.page.keyboard.press("Space")
 
     def check_device(self):

@@ -75,6 +75,14 @@ def test_a_second_press_of_the_space_bar_does_not_skip_the_instructions(server, 
     tab.sees("trial")
 
 
+def test_the_space_bar_scrolls_through_long_instructions(server, visit):
+    tab = visit(server().url, viewport={"width": 440, "height": 440}).agree()
+    tab.check_device()
+    tab.page.wait_for_selector("#instructions [aria-disabled='false']")
+    tab.page.keyboard.press("Space")
+    assert tab.page.evaluate("[document.body.dataset.screen, scrollY > 200]") == ["instructions", True]
+
+
 @pytest.mark.parametrize("fault", ["storage", "network"])
 def test_a_lasting_fault_names_someone_to_contact(server, visit, fault):
     running = server(CONTACT)

@@ -35,7 +35,7 @@ class Window:
         return self.sees(f"#{screen} [value='{value}'][aria-disabled='false']:enabled")
 
     def go_on(self, screen):
-        self.button(screen)
+        self.driver.execute_script("arguments[0].scrollIntoView()", [self.button(screen)])
         self.press("Space")
 
 
