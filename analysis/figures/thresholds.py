@@ -151,7 +151,7 @@ def _thresholds(
             [x] * len(own), own["row"], s=20, marker=marker, c=list(own["colour"]), linewidths=0, zorder=4
         )
     for row in rows.loc[rows["status"] == UNCLEAR, "row"]:
-        panel.text(0.5, row, "not shown by the answers", size=SMALL, color=MUTED, ha="center", va="center")
+        panel.text(0.5, row, "unclear", size=SMALL, color=MUTED, ha="center", va="center")
     for row, group in enumerate(groups):
         if len(group.members) > 1:
             each = table["threshold"].reindex(list(group.members)).dropna()

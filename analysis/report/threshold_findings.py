@@ -20,11 +20,24 @@ MOST_UP_FRONT = 3  # Series whose sentences stand among the findings.
 
 
 def threshold_findings(results: Results) -> list[str]:
-    """For the top of the report: the thresholds of factors that the study set."""
+    """For the top of the report: the thresholds of factors that the study set, in brief if there are many."""
+    if results.thresholds.empty:
+        return []
     table = results.thresholds[~results.thresholds["scope"].str.endswith(BY_CHANCE)]
-    if (count := table.groupby(["factor", "scope"]).ngroups) > MOST_UP_FRONT:
+    if results.chance is None:
+        return list(threshold_sentences(results, table))
+    measured = (table["status"] == MEASURED) & table["observer"].isin(list(nouns(results)))
+    telling = (
+        (measured | (table["staircase"] == 1)).groupby([table["factor"], table["scope"]]).transform("any")
+    )
+    if (count := table[telling].groupby(["factor", "scope"]).ngroups) > MOST_UP_FRONT:
         return [f"The report gives thresholds for {count} series of levels."]
-    return list(threshold_sentences(results, table))
+    found = list(threshold_sentences(results, table[telling]))
+    if others := [
+        factor for factor in table["factor"].unique() if factor not in set(table["factor"][telling])
+    ]:
+        found.append(f"No threshold in {listed(others)} is found within the levels tested.")
+    return found
 
 
 def threshold_sentences(results: Results, table: pd.DataFrame) -> Iterator[str]:

@@ -1,6 +1,8 @@
 """`pathtracker analyze`"""
 
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -43,19 +45,17 @@ def command(
     ] = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Compare people and models: accuracy, error consistency, per-video correlation, and a report."""
+    """Compare people and models: accuracy, thresholds, confidence, agreement, and a report."""
     from analysis.report.findings import data_notes, findings
     from analysis.report.folder import REPORT, reserved_report
     from analysis.report.writing import write_files
     from analysis.stats.results import analyze
     from analysis.trials.cleaning import Exclusions
 
-    # Drawing sets off the garbage collector often. This spares it the objects of the libraries just loaded.
-    gc.freeze()
     exclusions = Exclusions(
         exclude or (), min_accuracy, min_rt, max_rt, drop_flag or (), keep_excluded, first_of_repeats
     )
-    with reserved_report(out, overwrite) as place, progress("Analysing") as advance:
+    with _seldom_collecting(), reserved_report(out, overwrite) as place, progress("Analysing") as advance:
         tables = [_table(source) for source in sources]
         results = analyze(
             tables,
@@ -66,13 +66,25 @@ def command(
             advance=part_of(advance, 0.5),
         )
         write_files(results, place, part_of(advance, 0.5))
-    gc.unfreeze()
     for finding in findings(results):
         print(f"- {finding}")
     for note in data_notes(results):
         print(f"Note: {note}")
     print(f"\nWrote the report, its figures (PNG and PDF) and its tables (CSV) to {out}.")
     print(f"Next: open {out / REPORT} in a browser.")
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Drawing sets off the garbage collector often. It is also spared the libraries just loaded."""
+    usual = gc.get_threshold()
+    gc.freeze()
+    gc.set_threshold(50_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+        gc.unfreeze()
 
 
 def _table(source: Path) -> "Source":
