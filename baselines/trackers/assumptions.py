@@ -1,5 +1,6 @@
 """How the Kalman tracker takes each design's dots to behave, and which design a video seems to have."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -49,13 +50,13 @@ def _has_a_cycle(seen: Sighting) -> bool:
         return False
     if np.any((first | last) & ring_mask(markers)):
         return False
-    places = np.argwhere((first & last) | seen.bars)
+    places, goal = np.argwhere((first & last) | seen.bars).tolist(), seen.goal.tolist()
     return any(
-        _is_a_side(start - seen.goal) and np.any(_is_a_side(places - start) & _is_a_side(places - seen.goal))
-        for start in seen.starts
+        _is_a_side(start, goal) and _is_a_side(place, start) and _is_a_side(place, goal)
+        for start in seen.starts.tolist()
+        for place in places
     )
 
 
-def _is_a_side(offsets: np.ndarray) -> np.ndarray:
-    length = np.linalg.norm(offsets, axis=-1)
-    return (length > NEAREST - _ROUNDING) & (length < FARTHEST + _ROUNDING)
+def _is_a_side(one: list[int], other: list[int]) -> bool:
+    return NEAREST - _ROUNDING < math.dist(one, other) < FARTHEST + _ROUNDING

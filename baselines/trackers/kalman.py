@@ -10,7 +10,6 @@ from scipy.special import expit
 
 from baselines.trackers.assumptions import REVERSIBLE, Assumptions, assumptions_for
 from baselines.trackers.lattice import BARRED, COVERED, LIT, build_lattice
-from baselines.trackers.packed import estimate_speed, pack
 from baselines.trackers.pixels import Sighting
 from baselines.trackers.readable import ring_mask
 from baselines.trackers.smoothing import follow, weigh_links
@@ -36,13 +35,13 @@ def score(seen: Sighting) -> float:
 
 def evidence_in(seen: Sighting) -> tuple[str, list[float]]:
     """The kind of video that this seems to be, and the terms whose weighted sum is the log odds of "yes"."""
-    rows, assumed = pack(seen.lit), assumptions_for(seen)
+    assumed = assumptions_for(seen)
     kind = f"{assumed.name} with bars" if seen.bars.any() else assumed.name
-    dots = max(int(np.bitwise_count(rows).sum(axis=1).max()), 1)
-    speed = float(estimate_speed(rows, pack(seen.bars)))
+    frames, dots, speed = len(seen.lit), max(seen.dots, 1), seen.speed
 
     hiding = _hiding_places(seen, assumed)
-    shown = np.where(seen.lit, np.uint8(LIT), hiding).reshape(len(rows), -1)
+    # Arithmetic, as np.where takes several times as long.
+    shown = (seen.lit * np.uint8(LIT) + ~seen.lit * hiding).reshape(frames, -1)
     lattice = build_lattice(shown, dots + int(np.count_nonzero(hiding)), assumed.motion(speed))
     shares = weigh_links(lattice, shown)
     starts, goal = seen.starts @ (SIZE, 1), int(seen.goal @ (SIZE, 1))
@@ -58,7 +57,7 @@ def evidence_in(seen: Sighting) -> tuple[str, list[float]]:
         return kind, [_tempered_odds(there, back), forwards - backwards]
     # The lattice does not know that the goal marks the target half of the time, so the dots' number matters.
     crowd = math.log(dots / len(starts))
-    return kind, [_tempered_odds(there, elsewhere), crowd, math.log(len(rows)), math.log(speed), 1.0]
+    return kind, [_tempered_odds(there, elsewhere), crowd, math.log(frames), math.log(speed), 1.0]
 
 
 def _hiding_places(seen: Sighting, assumed: Assumptions) -> np.ndarray:

@@ -62,23 +62,25 @@ def build_lattice(shown: np.ndarray, occupied: int, motion: Motion) -> Lattice:
     first_hypothesis, first_link = np.zeros(frames + 1, np.int64), np.zeros(frames + 1, np.int64)
     beliefs, dots = np.zeros((width, 2, 5)), np.zeros((width,))
     steps, outcomes = np.empty(most_steps + 1, STEP), np.empty((most_steps + 1, 2, 5))
-    last_step = np.empty(SIZE * SIZE, np.int32)
+    # Scratch space by pixel, made once. Each frame tidies only the few pixels that it used.
+    last_step, totals = np.full(SIZE * SIZE, -1, np.int32), np.zeros((3, SIZE * SIZE))
+    one_axis = np.empty((2 * REACH + 1, 2, 5)), np.empty((2 * REACH + 1, 2))
     count = linked = 0
     for t in range(frames):
         before, first = first_hypothesis[t] - count, first_hypothesis[t]
         predict(beliefs, count, motion)
-        taken = _branch(beliefs, dots, pixels[before:first], shown[t], steps, outcomes, last_step)
-        _share_out(steps[:taken], dots, pixels[before:first], shown[t - 1], shown[t])
+        taken = _branch(beliefs, dots, pixels[before:first], shown[t], steps, outcomes, last_step, *one_axis)
+        _share_out(steps[:taken], dots, pixels[before:first], shown[t - 1], shown[t], totals)
         count = 0
         for pixel in range(SIZE * SIZE):
             kind = shown[t, pixel]
             if kind == EMPTY:
                 continue
-            groups = _group(steps, outcomes, last_step[pixel], kind)
+            k, last_step[pixel] = last_step[pixel], -1
+            groups = _group(steps, outcomes, k, kind)
             if groups:
                 for i in range(count, count + groups):
                     pixels[first + i], dots[i] = pixel, 0
-                k = last_step[pixel]
                 while k >= 0:
                     step, link, i = steps[k], links[linked], count + steps[k]["group"]
                     dots[i] += step["dots"]
@@ -104,10 +106,13 @@ def _branch(
     steps: np.ndarray,
     outcomes: np.ndarray,
     last_step: np.ndarray,
+    after: np.ndarray,
+    chances: np.ndarray,
 ) -> int:
-    """List each hypothesis's steps to the pixels within reach, and return how many there are."""
-    for pixel in range(SIZE * SIZE):
-        last_step[pixel] = -1
+    """List each hypothesis's steps to the pixels within reach, and return how many there are.
+
+    Rows and columns are independent, so each one's chance, and the belief `after` it, is found only once.
+    """
     k = 0
     for i in range(len(pixels)):
         top, bottom = within_reach(
@@ -116,16 +121,27 @@ def _branch(
         left, right = within_reach(
             beliefs[i, 1, POSITION], beliefs[i, 1, POSITION_VARIANCE], pixels[i] % SIZE
         )
+        for place in range(len(chances)):
+            chances[place, 0] = chances[place, 1] = -1
         for row in range(top, bottom):
             for column in range(left, right):
-                pixel = row * SIZE + column
+                pixel, down, across = row * SIZE + column, row - top, column - left
                 if shown[pixel] == EMPTY:
                     continue
-                likelihood = 1.0
-                for axis in range(2):
-                    if dots[i] * likelihood >= FAINTEST_STEP[shown[pixel]]:
-                        likelihood *= observe(beliefs, i, axis, column if axis else row, outcomes, k)
-                if dots[i] * likelihood >= FAINTEST_STEP[shown[pixel]]:
+                faintest = FAINTEST_STEP[shown[pixel]]
+                if chances[down, 0] < 0:
+                    chances[down, 0] = observe(beliefs, i, 0, row, after, down)
+                if dots[i] * chances[down, 0] < faintest:
+                    continue
+                if chances[across, 1] < 0:
+                    chances[across, 1] = observe(beliefs, i, 1, column, after, across)
+                likelihood = chances[down, 0] * chances[across, 1]
+                if dots[i] * likelihood >= faintest:
+                    for part in range(5):
+                        outcomes[k, 0, part], outcomes[k, 1, part] = (
+                            after[down, 0, part],
+                            after[across, 1, part],
+                        )
                     step = steps[k]
                     step["source"], step["origin"], step["pixel"] = i, pixels[i], pixel
                     step["likelihood"], step["dots"] = likelihood, dots[i] * likelihood
@@ -143,10 +159,17 @@ def within_reach(mean: float, variance: float, pixel: int) -> tuple[int, int]:
 
 @compiled
 def _share_out(
-    steps: np.ndarray, dots: np.ndarray, pixels: np.ndarray, shown_before: np.ndarray, shown: np.ndarray
+    steps: np.ndarray,
+    dots: np.ndarray,
+    pixels: np.ndarray,
+    shown_before: np.ndarray,
+    shown: np.ndarray,
+    totals: np.ndarray,
 ) -> None:
     """Scale the steps' expected dots so that each pixel passes on what it held and each lit one gets 1."""
-    held, leaving, arriving = np.zeros((SIZE * SIZE,)), np.zeros((SIZE * SIZE,)), np.zeros((SIZE * SIZE,))
+    held, leaving, arriving = totals[0], totals[1], totals[2]
+    for pixel in pixels:
+        held[pixel] = 0
     for i in range(len(pixels)):
         held[pixels[i]] += dots[i]
     for _ in range(BALANCING_ROUNDS):

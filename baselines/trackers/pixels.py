@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from baselines.trackers.packed import estimate_speed, pack
 from baselines.trackers.readable import read_markers
 from pathtracker.stimuli.reading import dot_mask, find_bars
 from pathtracker.stimuli.settings import SIZE
@@ -14,7 +15,7 @@ from pathtracker.support.threads import map_ahead, usable_cores
 
 MOST_DOTS = 256
 """Matching takes more than linear time in the dots, and a frame this full is no PathTracker video."""
-PIECE = 16  # Videos that a thread takes at a time.
+PIECE = 32  # Videos that a thread takes at a time.
 
 Result = TypeVar("Result")
 
@@ -30,13 +31,23 @@ class Sighting:
     goal: np.ndarray
     bars: np.ndarray
     """Bool (32, 32): the pixels under an occluder."""
+    dots: int
+    """The most that show in one frame."""
+    speed: float
+    """As a multiple of the usual one."""
 
 
 def sightings(videos: np.ndarray) -> list[Sighting]:
-    lit = dot_mask(videos)
-    if (most := np.bitwise_count(lit.view(np.uint64)).sum(axis=(2, 3)).max()) > MOST_DOTS:
-        raise UserError(f"A frame has {most} green pixels; the trackers follow at most {MOST_DOTS} dots.")
-    return [Sighting(*parts) for parts in zip(lit, *read_markers(videos), find_bars(videos), strict=True)]
+    lit, bars = dot_mask(videos), find_bars(videos)
+    rows = pack(lit)
+    dots = np.bitwise_count(rows).sum(axis=2).max(axis=1)
+    if dots.max() > MOST_DOTS:
+        raise UserError(
+            f"A frame has {dots.max()} green pixels; the trackers follow at most {MOST_DOTS} dots."
+        )
+    speeds = estimate_speed(rows, pack(bars))
+    each = zip(lit, *read_markers(videos), bars, dots.tolist(), speeds.tolist(), strict=True)
+    return [Sighting(*parts) for parts in each]
 
 
 def score_each(videos: np.ndarray, score: Callable[[Sighting], Result]) -> list[Result]:

@@ -32,18 +32,18 @@ def sort(
     frames, boxes = np.asarray(frames, np.int64), np.asarray(boxes, np.float64).reshape(-1, 4)
     if frames.shape != (len(boxes),):
         raise UserError(f"SORT needs one frame number for each box, not {frames.size} for {len(boxes)}.")
-    if not (np.isfinite(boxes).all() and (boxes[:, 2:] > 0).all()):
+    if not (np.isfinite(boxes).all() and (boxes[:, 2] > 0).all() and (boxes[:, 3] > 0).all()):
         raise UserError("SORT needs finite boxes with a positive width and height.")
     if max_age < 0 or min_hits < 0 or not 0 <= iou_threshold <= 1:
         raise UserError("SORT needs max_age and min_hits of 0 or more, and an IoU threshold from 0 to 1.")
     order = np.argsort(frames, kind="stable")
-    frames, boxes = frames[order], boxes[order]
-    size = boxes[:, 2:]
-    measured = np.column_stack([boxes[:, :2] + size / 2, size.prod(axis=1), size[:, 0] / size[:, 1]])
+    frames, boxes = frames[order], boxes.take(order, axis=0)
+    left, top, width, height = boxes.T
+    measured = np.column_stack([left + width / 2, top + height / 2, width * height, width / height])
     ids = _link(frames, boxes, measured, int(max_age), int(min_hits), float(iou_threshold))
     order = np.lexsort((ids, frames))
     order = order[ids[order] > 0]
-    return frames[order], ids[order], boxes[order]
+    return frames[order], ids[order], boxes.take(order, axis=0)
 
 
 @compiled

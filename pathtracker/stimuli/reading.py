@@ -44,7 +44,8 @@ def find_starts(videos: Pixels) -> list[NDArray[np.int32]]:
 
 def find_bars(videos: Pixels) -> NDArray[np.bool_]:
     """(N, 32, 32): the pixels under an occluder."""
-    return np.all(videos[:, 0] == GREY, axis=-1) & np.all(videos[:, -1] == GREY, axis=-1)
+    grey = (videos[:, 0] == np.array(GREY, np.uint8)) & (videos[:, -1] == np.array(GREY, np.uint8))
+    return np.asarray(grey[..., RED] & grey[..., GREEN] & grey[..., BLUE])
 
 
 def _marker_colours(videos: Pixels) -> NDArray[np.bool_]:
