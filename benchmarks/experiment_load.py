@@ -163,6 +163,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--people", type=int, default=500)
     parser.add_argument("--seconds", type=float, default=32, help="at a human pace")
+    parser.add_argument("--staircase", action="store_true", help="the server chooses each video's speed")
     parser.add_argument("--baseline", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.baseline:
@@ -171,7 +172,8 @@ def main() -> None:
     # Not the system's temporary folder, which may be in memory, where a flush costs nothing.
     with tempfile.TemporaryDirectory(prefix=".load-", dir=".") as scratch:
         study = Path(scratch, "study")
-        webexp.init_study(study, "agreement", people=2 * options.people + 1000, frames=[FRAMES], viewers=20)
+        design: dict[str, Any] = {"staircase": "speed"} if options.staircase else {"viewers": 20}
+        webexp.init_study(study, "agreement", people=2 * options.people + 1000, frames=[FRAMES], **design)
         with started(sys.executable, __file__, "--baseline", study) as port:
             _, baseline = saturate(port, 6)
         with started(*PATHTRACKER, "serve", study, "--port", 0) as port:

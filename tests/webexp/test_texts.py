@@ -47,10 +47,11 @@ def test_check_names_missing_and_stale_words_and_the_page_stays_whole(make_study
     path.write_text(
         text.replace("{score} von {test_trials}", "viele").replace("Vielen Dank", "Thank you"), "utf-8"
     )
-    missing, stale, unfilled, lacking, english = notes_on(folder, "words.toml")
+    path.write_text(path.read_text("utf-8").replace('"Abschließen"', '""'), "utf-8")
+    missing, stale, unfilled, lacking, empty, english = notes_on(folder, "words.toml")
     assert "missing agree" in missing and "stale entries" in stale and "consent_button" in stale
     assert "rest is stale, as {fertig}" in unfilled and "test_score may be stale" in lacking
-    assert "in English: finished_title" in english
+    assert "in English: finished_title" in english and "finish is empty" in empty
     page = open_site(folder).client.get("/").text
     assert (
         "Ich willige in die Teilnahme ein" in page and "{fertig}" not in page and "Sie hatten viele" in page
@@ -79,6 +80,9 @@ def test_texts_that_name_other_keys_are_refused(make_study, edit):
     for text in [
         "Press the **left** arrow for yes and the **right** arrow for no.",
         "Yes: ←\n\nNo: →",
+        "Yes: ←\nNo: →",
+        "In the {minutes} minutes, press the _left_ key (←) for yes.",
+        "Press F with your left hand for yes.",
         "- ← yes\n- → no",
         "If the answer is yes, press the left\narrow key.",
         "Press F for yes, and J for no.",
@@ -95,10 +99,15 @@ def test_texts_that_name_other_keys_are_refused(make_study, edit):
         ("Press the right arrow for yes and the left arrow for no.", True),
         ("Press → for yes. You have no time limit, so take care to be right.", True),
         ("Press {no_key} with your left hand for no, and {yes_key} for yes.", False),
+        ("Use the left and right arrow keys to answer yes or no.", True),
+        ("If you have no idea, press the right arrow.", True),
         ("There is no reward for a right answer.", False),
     ]:
         path.write_text(text, "utf-8")
         assert bool(notes_on(folder, "names a key")) == is_noted
+    path.write_text("Press {no_key} for yes and {yes_key} for no.", "utf-8")
+    with pytest.raises(UserError, match="but {no_key} is the key for no"):
+        webexp.check_study(folder)
     path.write_text("Press → for yes.", "utf-8")
     edit(folder, {"response.counterbalance": True})
     with pytest.raises(UserError, match="swapped for half"):

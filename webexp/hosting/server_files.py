@@ -23,6 +23,7 @@ PACKAGES = (
     "jinja2",
     "lazy-loader",
     "markdown-it-py",
+    "markupsafe",
     "numpy",
     "pandas",
     "pydantic",

@@ -1,25 +1,15 @@
 """Finding what is wrong in a study's texts: keys that it does not use, lost pictures, and stale words."""
 
-import re
 from collections.abc import Iterator
 
 from pathtracker.support.errors import UserError
 from pathtracker.support.wording import listed
 from webexp.study.config import Response
 from webexp.study.folder import Study
-from webexp.study.keys import ARROWS, US_LABELS
+from webexp.study.keys import US_LABELS
+from webexp.study.named_keys import PLACEHOLDERS, named_keys
 from webexp.study.starter_files import is_edited
 from webexp.study.texts import LANGUAGES, MARKDOWN, PICTURES, images, placeholders, shipped_words, unfilled
-
-# In the languages that ship. The arrows' own signs are found in any language.
-_ANSWERS = {"yes": r"\b(yes|ja|oui|sí)\b", "no": r"\b(no|nein|non)\b"}
-_SIDES = {
-    "ArrowLeft": r"\b(left|link[se]n?|gauche|izquierda)\b",
-    "ArrowRight": r"\b(right|recht[se]n?|droite|derecha)\b",
-}
-_ABOUT_KEYS = r"\b(keys?|arrows?|press\w*|\w*tasten?|pfeil\w*|drück\w+|touches?|flèches?|appuy\w+|teclas?|flechas?|puls\w+)\b"  # noqa: E501
-_LETTER = r"\b(?i:press|key|taste|sie|touche|sur|tecla|pulse) ([A-Z])\b|\b([A-Z])(?: key|-Taste| for| für| pour| para| =)"  # noqa: E501
-_CLAUSE_END = r"[,;]|\b(?:and|or|und|oder|et|ou|y|o)\b"
 
 
 def refuse_wrong_texts(study: Study) -> None:
@@ -39,7 +29,7 @@ def notes_on_texts(study: Study) -> Iterator[str]:
             "Put in your contact details and what your ethics board requires."
         )
     for place, text in _all_texts(study).items():
-        if any(_named_keys(text)):
+        if any(named.key not in PLACEHOLDERS for named in named_keys(text)):
             yield f"{place} names a key. With {{yes_key}} and {{no_key}}, it shows each person's own."
     for name, text in study.texts.markdown.items():
         if unknown := unfilled(text):
@@ -61,6 +51,8 @@ def _notes_on_words(study: Study) -> Iterator[str]:
     for name in [name for name in own if name in shipped]:
         if unknown := unfilled(own[name], shipped[name]):
             yield f"{path}: {name} is stale, as {{{min(unknown)}}} is not filled in. The {instead} is shown."
+        elif not own[name].strip():
+            yield f"{path}: {name} is empty, so the page shows nothing there."
         elif dropped := placeholders(shipped[name]) - placeholders(own[name]):
             yield f"{path}: {name} may be stale, as it lacks {{{min(dropped)}}}."
     english = shipped_words("en")
@@ -80,11 +72,11 @@ def _all_texts(study: Study) -> dict[str, str]:
 def _problems(study: Study) -> Iterator[str]:
     response, folder = study.config.response, study.folder / "texts"
     for place, text in _all_texts(study).items():
-        for code, answer, clause in _named_keys(text):
-            if reason := _contradiction(response, code, answer):
+        for key, answer, sentence in named_keys(text):
+            if reason := _contradiction(response, key, answer):
                 yield (
-                    f'{place} says "{clause}", but {reason}. Write {{yes_key}} and {{no_key}} for the keys, '
-                    "and choose them under [response] in study.toml."
+                    f'{place} says "{sentence}", but {reason}. Write {{yes_key}} and {{no_key}} '
+                    "for the keys, and choose them under [response] in study.toml."
                 )
                 break
     if response.counterbalance and placeholders(study.texts.markdown["consent"]) & {"yes_key", "no_key"}:
@@ -98,35 +90,12 @@ def _problems(study: Study) -> Iterator[str]:
                 )
 
 
-def _contradiction(response: Response, code: str, answer: str | None) -> str | None:
+def _contradiction(response: Response, key: str, answer: str | None) -> str | None:
     if answer is None:
         return None
-    if code in (response.no_key, response.yes_key) and response.counterbalance:
+    if key in PLACEHOLDERS:
+        return None if PLACEHOLDERS[key] == answer else f"{key} is the key for {PLACEHOLDERS[key]}"
+    if key in (response.no_key, response.yes_key) and response.counterbalance:
         return "the keys are swapped for half of the people"
     expected = response.yes_key if answer == "yes" else response.no_key
-    return None if code == expected else f"the key for {answer} is {US_LABELS[expected]}"
-
-
-def _named_keys(text: str) -> Iterator[tuple[str, str | None, str]]:
-    """Each key that a text spells out, the answer that it is to give if that is clear, and the clause."""
-    plain = re.sub(r"""[*_`"“”„«»]""", "", re.sub(r"\{\w+\}", "…", text))
-    for sentence in re.split(r"[.!?]\s|\n\s*\n|\n(?=\s*[-|\d])", plain):
-        sentence = " ".join(sentence.split())
-        about_keys = bool(re.search(_ABOUT_KEYS, sentence, re.IGNORECASE))
-        if "…" in sentence:  # It has the placeholders, so "left" is about a hand or a finger.
-            continue
-        whole = len(_keys_in(sentence, about_keys)) == 1
-        for clause in [sentence] if whole else re.split(_CLAUSE_END, sentence):
-            codes = _keys_in(clause, about_keys)
-            answers = [name for name, word in _ANSWERS.items() if re.search(word, clause, re.IGNORECASE)]
-            is_clear = len(codes) == len(answers) == 1
-            for code in codes:
-                yield code, answers[0] if is_clear else None, clause.strip()
-
-
-def _keys_in(clause: str, about_keys: bool) -> set[str]:
-    codes = {code for code, sign in ARROWS.items() if sign in clause}
-    if about_keys:
-        codes |= {code for code, word in _SIDES.items() if re.search(word, clause, re.IGNORECASE)}
-        codes |= {f"Key{before or after}" for before, after in re.findall(_LETTER, clause)}
-    return codes
+    return None if key == expected else f"the key for {answer} is {US_LABELS[expected]}"
