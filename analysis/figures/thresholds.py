@@ -38,7 +38,7 @@ MOST_MEMBERS = 30  # Of a group, whose own curves are drawn.
 _CURVES, _BETWEEN, _GAP = 1.6, 0.12, 0.35  # Inches.
 _END = 0.07  # Room beyond the levels, for the marks of thresholds that lie outside them.
 _CRITERION: dict[str, Any] = {"color": MUTED, "lw": 0.6, "ls": "-"}
-_NO_CURVE = (0, (1, 1.5))
+_NO_CURVE = ":"
 _OUTSIDE = {ABOVE: (">", 1 + _END * 0.6), BELOW: ("<", -_END * 0.6)}
 
 
@@ -104,7 +104,8 @@ def _curves(
     chance: float,
 ) -> None:
     def fitted(row: Any) -> np.ndarray:
-        levels = axis.level(np.linspace(*axis.position(np.array([row.lowest, row.highest])), 50))
+        first, last = axis.position(np.array([row.lowest, row.highest]))
+        levels = axis.level(np.linspace(first, last, 50))
         return np.column_stack([axis.position(levels), fitted_accuracy(row, levels, chance)])
 
     points = points[points["observer"].isin([group.name for group in groups])]
@@ -117,9 +118,12 @@ def _curves(
             curves = [fitted(member) for member in members[:MOST_MEMBERS].itertuples()]
             panel.add_collection(LineCollection(curves, color=colour, lw=0.4, alpha=0.3, zorder=1.5))
         if row["status"] == MEASURED:
-            panel.plot(*fitted(row).T, color=colour, lw=thick)
+            lines = LineCollection([fitted(row)], color=colour, lw=thick)
         else:
-            panel.plot(own["x"], own["accuracy"], color=colour, lw=thick * 0.8, ls=_NO_CURVE)
+            lines = LineCollection(
+                [own[["x", "accuracy"]].to_numpy(float)], color=colour, lw=thick, ls=_NO_CURVE
+            )
+        panel.add_collection(lines)
     points = points[::-1]
     hues = [palette[name] for name in points["observer"]]
     panel.vlines(points["x"], points["low"], points["high"], color=hues, lw=0.6, alpha=0.6, zorder=2.5)

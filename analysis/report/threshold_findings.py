@@ -49,7 +49,7 @@ def threshold_sentences(results: Results, table: pd.DataFrame) -> Iterator[str]:
     aim, scopes = f"{criterion(results.chance):.0%}", table.groupby("factor")["scope"].nunique()
     for (factor, scope), rows in table.groupby(["factor", "scope"], sort=False):
         opening = f"Threshold in {factor}"
-        if scope != ALL and scopes[factor] > 1:
+        if scope != ALL and scopes[str(factor)] > 1:
             opening += f" ({scope})"
         by_name = {row.observer: row for row in records(rows)}
         for group in results.groups:

@@ -39,14 +39,14 @@ def criterion(chance: float) -> float:
 
 
 def curve(
-    position: ArrayLike,
-    threshold: ArrayLike,
-    sigma: ArrayLike,
-    lapse: ArrayLike,
-    bend: ArrayLike,
+    position: np.ndarray,
+    threshold: np.ndarray,
+    sigma: np.ndarray,
+    lapse: np.ndarray,
+    bend: np.ndarray,
     chance: float,
 ) -> np.ndarray:
-    reach, beyond = 1 - chance - np.asarray(lapse), np.subtract(position, threshold)
+    reach, beyond = 1 - chance - lapse, position - threshold
     at_threshold = ndtri((criterion(chance) - chance) / reach)
     return chance + reach * ndtr(at_threshold - beyond * exprel(bend * beyond) / sigma)
 
@@ -158,7 +158,7 @@ def fit_curve(whole: Grid, hits: np.ndarray, trials: np.ndarray) -> Fit:
     grid, mass, best = _posterior(whole, hits, trials)
     deviance = 2 * (_saturated(hits, trials) - best)
     falls = 2 * (best - _saturated(hits.sum(), trials.sum())) > _RELIABLE_FALL
-    freedom = max(np.count_nonzero(trials) - 3, 1)
+    freedom = max(int(np.count_nonzero(trials)) - 3, 1)
     poor = bool(chdtrc(freedom, deviance) < POOR_FIT)
     if poor:  # The answers then count for only as much as their scatter around the curve allows.
         grid, mass, _ = _posterior(whole, hits * freedom / deviance, trials * freedom / deviance)

@@ -94,11 +94,12 @@ class _GroupInSeries:
     def points(self) -> Iterator[Row]:
         """Several staircases have none together, as each level has other people."""
         if not (self.is_steered.any() and self.answers.unit.any()):
-            for level, part in self.rows[["correct", "unit", "scene"]].groupby(self.answers.level):
+            parts = self.rows[["correct", "unit", "scene"]].groupby(self.answers.level)
+            for level, (_, part) in enumerate(parts):
                 accuracy, low, high = group_accuracy(part)
                 yield self._point(self.group.name, level, len(part), accuracy) | {"low": low, "high": high}
         for member in self.members:
-            for level in np.flatnonzero(self.trials[member]):
+            for level in np.flatnonzero(self.trials[member]).tolist():
                 n = int(self.trials[member, level])
                 yield self._point(self.names[member], level, n, self.hits[member, level] / n)
 
@@ -121,7 +122,7 @@ class _GroupInSeries:
             "staircase": int(is_steered),
         }
 
-    def _point(self, name: str, level: object, n: int, accuracy: float) -> Row:
+    def _point(self, name: str, level: int, n: int, accuracy: float) -> Row:
         return self.where | {"observer": name, "value": self.values[level], "n": n, "accuracy": accuracy}
 
 

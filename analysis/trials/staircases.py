@@ -50,7 +50,7 @@ def staircase_conditions(trials: pd.DataFrame) -> Iterator[tuple[str, np.ndarray
     rows = trials[["staircase", *settings]].iloc[places].reset_index(drop=True)
     rows["factor"] = rows["staircase"].astype(object).where(rows["staircase"].isin(list(LEVELS)), "")
     for factor, own in rows.groupby("factor"):
-        title = f"staircase on {factor}" if factor else "staircase"
+        title = f"staircase on {factor!s}" if factor else "staircase"
         # Where the factor is unknown, any setting that varies may be it.
         others = [name for name in settings if factor and name != LEVELS[str(factor)]]
         differing = [name for name in others if own[name].nunique(dropna=False) > 1]

@@ -15,7 +15,13 @@ def study():
         table = table.drop(columns="correct").replace({"kind": {"simulated": kind}})
         if crossings:
             video = pd.factorize(table.stimulus)[0]
-            table = table.assign(crossings=video % 3, encounters=video % 9)
+            # So that every figure is drawn: hard videos have more encounters, and participants give ratings.
+            errors = (table.response != table.label).groupby(video).mean()
+            encounters = (
+                9 * (errors.rank(method="first") - 1) // videos // len(set(table.condition))
+            ).to_numpy()
+            rating = pd.Series(1 + video % 4).where(table.kind != "model")
+            table = table.assign(crossings=video % 3, encounters=encounters[video], confidence=rating)
         return table.assign(observer=table.observer.str.replace("sim-", "p"))
 
     return make

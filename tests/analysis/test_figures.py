@@ -106,9 +106,9 @@ def test_every_figure_tells_the_runs_apart(drawn):
     results, figures = drawn
     labels = short_labels(group.name for group in results.models)
     assert len(set(labels.values())) == len(results.models)
-    for figure in figures.values():
+    for (name, _), figure in figures.items():
         text = words(figure).replace(" ", "")
-        assert all(label in text for label in labels.values())
+        assert name == "confidence" or all(label in text for label in labels.values())  # No model rates.
 
 
 def test_every_line_is_in_the_legend(drawn):

@@ -44,7 +44,7 @@ def one_model(study, quick):
 def test_overwriting_leaves_nothing_of_the_old_report_and_all_of_the_users(full, one_model, tmp_path):
     write_report(full, tmp_path)
     (tmp_path / "notes.txt").write_text("mine")
-    assert len(contents(tmp_path)) == 22
+    assert len(contents(tmp_path)) == 30
     with pytest.raises(UserError, match="--overwrite"):
         write_report(one_model, tmp_path)
     (tmp_path / "report.html").unlink()  # Sent to a colleague, say.

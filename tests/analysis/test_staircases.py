@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from psychophysics import STEPS, Observers
 
-from analysis import Exclusions, write_report
+from analysis import Exclusions, thresholds_figure, write_report
 from analysis.report.findings import findings
 
 PEOPLE = Observers(spread=1, videos=0.5)
@@ -88,3 +88,13 @@ def test_a_minimum_accuracy_removes_only_those_whom_the_staircase_could_not_stee
     table = pd.concat([able, guesser])
     assert quick(table, exclusions=Exclusions(min_accuracy=0.8)).left_out["observer"].tolist() == ["guesser"]
     assert quick(table).thresholds.set_index("observer").loc["guesser", "status"] == "below"
+
+
+def test_another_experiments_staircase_needs_no_factors_name_and_no_condition(quick):
+    table = Observers().table(np.random.default_rng(0), 1, 120, STEPS["speed"], "staircase")
+    table["correct"] = table["correct"].mask(table.index == 5)
+    results = quick(table.drop(columns="condition").assign(staircase=1))
+    assert [condition.name for condition in results.conditions] == ["staircase"]
+    assert set(results.accuracy["missing"]) == {1}
+    assert results.thresholds.low[0] < Observers().threshold() < results.thresholds.high[0]
+    assert "Thresholds" in thresholds_figure(results).texts[0].get_text()
