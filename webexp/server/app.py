@@ -3,6 +3,7 @@
 import hmac
 import sqlite3
 from collections.abc import Callable
+from functools import cache
 from importlib.resources import files
 from typing import Any, TypeVar
 
@@ -69,6 +70,7 @@ def _participant_routes(experiment: Experiment) -> Blueprint:
     run = experiment.store.run
     assets = {path.name: path.read_bytes() for path in files("webexp").joinpath("static").iterdir()}
     page = Page(experiment, scripts=sorted(name for name in assets if name.endswith(".js")))
+    target_paths = cache(experiment.stimuli.target_paths)  # Everyone practises on the same few videos.
 
     def step(work: Callable[..., Any], *message: Section) -> Any:
         token = request.headers.get("X-Token", "")
@@ -86,7 +88,7 @@ def _participant_routes(experiment: Experiment) -> Blueprint:
     def answer() -> State:
         state, practice_video = step(answering.answer, _read(Answer))
         if practice_video and experiment.config.practice.show_path:
-            state["practice_paths"] = experiment.stimuli.target_paths(*practice_video)
+            state["practice_paths"] = target_paths(*practice_video)
         return state
 
     @routes.get("/")

@@ -146,16 +146,20 @@ def _is_chosen_later(config: Config, source: Source) -> bool:
 
 def _choose(db: Connection, source: Source, label: int, shown: set[int | None]) -> list[tuple[int, bool]]:
     """A person's videos from one file and label, besides those `shown`, and whether each is reused."""
-    query = "SELECT id, uses, held FROM videos WHERE file = ? AND label = ? "
+    where = "FROM videos WHERE file = ? AND label = ?"
     if source.pool is None:
         # Nobody shares a video, so the first unused ones will do, and the index finds those at once.
         # Taking part matters more than a fresh video, so after them come those that only drop-outs saw.
-        rows = db.execute(query + "ORDER BY held, uses, rank LIMIT ?", [source.file, label, source.each])
-        return [(video, uses > 0) for video, uses, _ in rows if video not in shown]
-    pool = db.execute(query + "AND rank < ? ORDER BY rank", [source.file, label, source.pool]).fetchall()
-    viewers = np.array([video["held"] for video in pool])
-    shown_places = [place for place, video in enumerate(pool) if video["id"] in shown]
-    return [(pool[place]["id"], False) for place in next_videos(viewers, source.each, shown_places)]
+        query = f"SELECT id, uses {where} ORDER BY held, uses, rank LIMIT ?"
+        rows = db.execute(query, [source.file, label, source.each])
+        return [(video, uses > 0) for video, uses in rows if video not in shown]
+    # As one row: thousands would be slow to fetch, while everyone else's answers wait.
+    query = f"SELECT group_concat(id), group_concat(held), group_concat(rank) {where} AND rank < ?"
+    columns = db.execute(query, [source.file, label, source.pool]).fetchone()
+    ids, viewers, ranks = (np.fromstring(column or "", int, sep=",") for column in columns)
+    ids, viewers = ids[order := np.argsort(ranks)], viewers[order]
+    shown_places = np.flatnonzero(np.isin(ids, [video for video in shown if video is not None])).tolist()
+    return [(int(ids[place]), False) for place in next_videos(viewers, source.each, shown_places)]
 
 
 def _add_to_counts(db: Connection, participant: int, viewers: int, uses: int) -> None:
