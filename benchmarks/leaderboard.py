@@ -20,6 +20,7 @@ from baselines.benchmark.folder import VIDEOS
 from baselines.benchmark.stored import store, stored_entries
 from baselines.benchmark.wording import interval, percent
 from baselines.shortcuts import SHORTCUTS
+from baselines.trackers import TRACKERS
 from pathtracker import read_trials
 from pathtracker.stimuli.suites import SUITES, Suite
 
@@ -32,6 +33,8 @@ def store_answers(trials: pd.DataFrame, suite: Suite, index: pd.DataFrame) -> No
         if len(own) != len(index):
             raise SystemExit(f"{name} has {len(own):,} rows for the {len(index):,} videos of {suite.name}.")
         in_order = index[["stimulus", "track"]].merge(own.drop(columns="track", errors="ignore"))
+        if name in TRACKERS:  # Only the benchmark's own table says it.
+            in_order["trained_on"] = TRACKERS[name].trained_on
         store(Entry.from_trials(in_order, suite, declined={}))
 
 

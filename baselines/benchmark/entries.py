@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from baselines.benchmark.intervals import Estimate, accuracy, difference
-from baselines.trackers import TRACKERS
 from pathtracker.stimuli.suites import VIDEOS_PER_TRACK, Suite
 from pathtracker.support.intervals import Floats
 
@@ -26,6 +25,8 @@ class Entry:
     """The tracks that it cannot take, and why."""
     is_baseline: bool = False
     """Whether these answers came with the package."""
+    frames_sent: int | None = None
+    """Of each video, to a video-language model that was not sent them all."""
 
     @classmethod
     def from_trials(cls, trials: pd.DataFrame, suite: Suite, declined: dict[str, str]) -> Self:
@@ -34,7 +35,8 @@ class Entry:
             track: trials.loc[trials["track"] == track, "correct"].to_numpy(float, na_value=np.nan)
             for track in suite.tracks
         }
-        return cls(trials["observer"].iloc[0], suite, correct, _trained_on(trials), declined)
+        name = trials["observer"].iloc[0]
+        return cls(name, suite, correct, _trained_on(trials), declined, frames_sent=_frames_sent(trials))
 
     @property
     def videos(self) -> int:
@@ -91,6 +93,13 @@ def scores_table(entries: list[Entry]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
+def _frames_sent(trials: pd.DataFrame) -> int | None:
+    if "frames_sent" not in trials:
+        return None
+    sent = pd.to_numeric(trials["frames_sent"])
+    return int(sent.max()) if (sent < trials["frames"]).any() else None
+
+
 def _trained_on(trials: pd.DataFrame) -> str:
     def said(column: str) -> list[str]:
         return [str(value) for value in trials[column].dropna().unique() if value] if column in trials else []
@@ -99,7 +108,4 @@ def _trained_on(trials: pd.DataFrame) -> str:
         return "; ".join(said("trained_on") + said("budget"))
     if said("fitted_on"):
         return f"{int(float(said('fitted_on')[0])):,} other videos of each track"
-    for model in said("model"):
-        if model in TRACKERS:
-            return TRACKERS[model].trained_on
     return "not stated"

@@ -49,30 +49,40 @@ class Folder:
         return [track for track in self.suite.tracks if not self.table_of(name, track).exists()]
 
     def has_answers(self, name: str) -> bool:
-        """Whether the observer has finished a track that it could take."""
         if name not in self.observers:
             return False
-        return bool(set(self.suite.tracks) - {*self.tracks_left(name), *self.observers[name]["declined"]})
+        taken = [track for track in self.suite.tracks if track not in self.observers[name]["declined"]]
+        return any(self.table_of(name, one).exists() or self.notes_of(name, one).exists() for one in taken)
 
     def refuse_another(self, name: str, identity: str) -> None:
         """Answers of two models must never add up to one score."""
-        if self.has_answers(name) and self.observers[name]["identity"] != identity:
+        if self.has_answers(name) and not self.knows(name, identity):
             raise UserError(
                 f"{self.path} holds answers of {name}, and its weights, code or settings have changed since. "
-                "Give this one another --name to compare the two, or pass --overwrite to replace them."
+                "Give this one another --name to compare the two, or pass --overwrite to replace them. If "
+                "the change cannot affect those answers, pass --same-model once to keep them and go on."
             )
 
-    def enrol(self, name: str, identity: str, declined: dict[str, str], afresh: bool) -> None:
-        """Add an observer. It goes on from its earlier answers unless it has changed, or starts `afresh`."""
-        entry = {"identity": identity, "declined": declined}
-        if (afresh or self.observers.get(name) != entry) and self._home(name).exists():
+    def knows(self, name: str, identity: str) -> bool:
+        return name in self.observers and self.observers[name]["identity"] == identity
+
+    def enrol(self, name: str, identity: str, keep_answers: bool) -> None:
+        """Add an observer, or take it back. It is offered again the tracks that it declined."""
+        if keep_answers and name in self.observers:
+            for track in self.observers[name]["declined"]:
+                self.table_of(name, track).unlink(missing_ok=True)
+        elif self._home(name).exists():
             shutil.rmtree(self._home(name))
-        self.observers[name] = entry
+        self.observers[name] = {"identity": identity, "declined": {}}
+        self.save()
+
+    def decline(self, name: str, track: str, reason: str) -> None:
+        self.observers[name]["declined"][track] = reason
         self.save()
 
     def trials_of(self, name: str) -> pd.DataFrame:
         tables = [read_trials(self.table_of(name, track)) for track in self.suite.tracks]
-        # The name is set again because a table cannot keep every text, such as "NA".
+        # The name is set again because a table does not keep every text to the letter.
         return pd.concat(tables, ignore_index=True).assign(observer=name)
 
     def empty(self) -> None:

@@ -7,6 +7,7 @@ is known exactly, so no random numbers are drawn and the same answers always giv
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtrit
 
 from pathtracker.support.intervals import Floats, wilson
@@ -30,6 +31,16 @@ def accuracy(credit: Floats) -> Estimate:
     padded = (mean * scenes + 1) / (scenes + 2)
     answers = scenes * padded * (1 - padded) / variance
     return Estimate(mean, *wilson(mean * answers, answers))
+
+
+def interval_of_trials(trials: pd.DataFrame) -> tuple[float, float]:
+    """For the answered trials of one condition, with or without scenes."""
+    scenes = trials.get("scene", trials["stimulus"]).fillna(trials["stimulus"])
+    by_scene = trials["correct"].astype(float).groupby(scenes)
+    if (by_scene.size() == 2).all():
+        return accuracy(by_scene.mean().to_numpy()[None])[1:]
+    # Without whole pairs to learn from, a scene's answers are taken as one.
+    return wilson(trials["correct"].mean() * by_scene.ngroups, by_scene.ngroups)
 
 
 def difference(first: Floats, second: Floats) -> Estimate:

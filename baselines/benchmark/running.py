@@ -1,5 +1,6 @@
 """Taking the benchmark: from observers to their scores."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from baselines.benchmark.card import write_card
 from baselines.benchmark.entries import Entry, scores_table
 from baselines.benchmark.folder import PAGE, SCORES, TRIALS, VIDEOS, Folder, open_folder
 from baselines.benchmark.page import write_page
-from baselines.benchmark.resuming import Resuming
+from baselines.benchmark.resuming import Resuming, identities_of
 from baselines.benchmark.videos import checked_count, track_files, write_tracks
 from baselines.observers.answering import answer_dataset
 from baselines.observers.protocol import CannotAnswer, Observer
@@ -24,9 +25,10 @@ from pathtracker.stimuli.suites import find_suite
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 from pathtracker.support.progress import Advance, no_progress, part_of
-from pathtracker.support.wording import listed
+from pathtracker.support.wording import counted, listed
 
 _DRAWING = 0.05  # Its share of the progress.
+_FOLDERS = re.compile(r"""(?<![^\s'"(])([A-Z]:)?[/\\]\S*[/\\]""")  # Of an absolute path.
 
 Say = Callable[[str], None]
 Tracks = Mapping[str, Dataset]
@@ -49,20 +51,25 @@ def run_benchmark(
     suite: str = "tracking-1",
     videos: int | None = None,
     overwrite: bool = False,
+    same_model: bool = False,
     advance: Advance = no_progress,
     say: Say = print,
 ) -> BenchmarkResults:
     """Score observers on a suite, going on from what `out` holds. With none, write only its videos.
 
     Each is anything that `evaluate` takes. A mapping gives them other names. `videos` is the number in each
-    track, for a partial run. With `overwrite`, these observers start afresh.
+    track, for a partial run. With `overwrite`, these observers start afresh. With `same_model` they go on
+    even if they seem to have changed.
     """
+    if overwrite and same_model:
+        raise UserError("--overwrite discards earlier answers and --same-model keeps them. Choose one.")
     chosen = find_suite(suite)
     count, named = checked_count(chosen, videos), _by_name(observers)
-    # Before anything else, as checking a network may change the object.
-    identities = {name: observer.identity() for name, observer in named.items()}
-    with open_folder(out, chosen, count, overwrite) as folder, ExitStack() as stack:
-        if not overwrite:
+    with ExitStack() as stack:
+        # Before anything else, as checking a network may change the object.
+        identities = stack.enter_context(identities_of(named))
+        folder = stack.enter_context(open_folder(out, chosen, count, overwrite))
+        if not overwrite and not same_model:
             for name, identity in identities.items():
                 folder.refuse_another(name, identity)
         drawing = _DRAWING if named else 1
@@ -73,9 +80,11 @@ def run_benchmark(
 
         # Every mistake shows before any earlier answers are discarded.
         declined = {name: _introduce(observer, tracks, say) for name, observer in named.items()}
-        for name in named:
-            folder.enrol(name, identities[name], declined[name], afresh=overwrite)
-        _answer(folder, named, tracks, part_of(advance, 1 - drawing))
+        for name, identity in identities.items():
+            folder.enrol(name, identity, same_model or (folder.knows(name, identity) and not overwrite))
+            if kept := len(tracks) - len(folder.tracks_left(name)):
+                say(f"{name} keeps its earlier answers to {counted(kept, 'track')}. --overwrite asks again.")
+        _answer(folder, named, declined, tracks, part_of(advance, 1 - drawing))
         return _write_results(folder, tracks, say)
 
 
@@ -100,34 +109,43 @@ def _introduce(observer: Observer, tracks: Tracks, say: Say) -> dict[str, str]:
         try:
             observer.check(dataset)
         except CannotAnswer as reason:
-            # Without the folder's name, which would be private on a page that is shared.
-            declined[track] = str(reason).replace(str(dataset.path), "this track")
+            declined[track] = str(reason)
     accepted = [dataset for track, dataset in tracks.items() if track not in declined]
     if accepted and (line := observer.announce(accepted)):
         say(line)
     return declined
 
 
-def _answer(folder: Folder, observers: Mapping[str, Observer], tracks: Tracks, advance: Advance) -> None:
+def _answer(
+    folder: Folder,
+    observers: Mapping[str, Observer],
+    declined: Mapping[str, Mapping[str, str]],
+    tracks: Tracks,
+    advance: Advance,
+) -> None:
     """Track by track, so that each is read once for all the observers that have yet to take it."""
     frames = sum(dataset.frames for dataset in tracks.values())
     for track, dataset in tracks.items():
-        tables, taking = {}, []
-        for name, observer in observers.items():
-            if track not in folder.tracks_left(name):
-                continue
-            if track in folder.observers[name]["declined"]:
-                tables[name] = trial_table(dataset, name, scores=np.full(len(dataset), np.nan), may_skip=True)
-            else:
-                taking.append(Resuming(name, observer, folder.notes_of(name, track)))
-        if taking:
-            answered = answer_dataset(taking, dataset, part_of(advance, dataset.frames / frames))
-            tables.update(zip([observer.name for observer in taking], answered, strict=True))
-        else:
+        taking = [
+            Resuming(name, observer, folder.notes_of(name, track), declined[name].get(track))
+            for name, observer in observers.items()
+            if track in folder.tracks_left(name)
+        ]
+        if not taking:
             advance(dataset.frames / frames)
-        for name, table in tables.items():
-            save_trials(table.assign(track=track), folder.table_of(name, track))
-            folder.notes_of(name, track).unlink(missing_ok=True)
+            continue
+        tables = answer_dataset(taking, dataset, part_of(advance, dataset.frames / frames))
+        for taker, table in zip(taking, tables, strict=True):
+            if taker.declined is not None:
+                folder.decline(taker.name, track, _without_folders(taker.declined, dataset))
+                table = trial_table(dataset, taker.name, scores=np.full(len(dataset), np.nan), may_skip=True)
+            save_trials(table.assign(track=track), folder.table_of(taker.name, track))
+            taker.notes.unlink(missing_ok=True)
+
+
+def _without_folders(reason: str, dataset: Dataset) -> str:
+    """Their names are private, and the page may be shared."""
+    return _FOLDERS.sub("", reason.replace(str(dataset.path), "this track"))
 
 
 def _write_results(folder: Folder, tracks: Tracks, say: Say) -> BenchmarkResults:

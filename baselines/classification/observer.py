@@ -16,7 +16,7 @@ from baselines.models.recurrent import RecurrentNetwork
 from baselines.observers.fingerprint import fingerprint
 from baselines.observers.protocol import CannotAnswer, Observer, Shown
 from baselines.observers.trained import TrainedObserver
-from baselines.observers.user_code import users_module
+from baselines.observers.user_code import find_factory
 from baselines.runs.folder import BEST, LAST, Run, is_run, read_run
 from baselines.runs.weights import load_weights
 from baselines.training.devices import choose_device
@@ -68,7 +68,7 @@ class Network(Observer):
 
     def identity(self) -> str:
         with seeded(0):
-            code = users_module(self.model) if is_user_model(self.model) else None
+            code = find_factory(self.model) if is_user_model(self.model) else None
         return fingerprint(self.model, code, self._weights, self._seed)
 
     def _takes_other_length(self, frames: int) -> bool:

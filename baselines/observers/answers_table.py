@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,9 @@ class AnswersTable(Observer):
 
     def __init__(self, path: Path) -> None:
         self.path, self.name = path, path.stem
-        self._answers = read_answers(path)
+        table = _read_table(path)
+        self._answers = _answers_in(table, path)
+        self.trained_on = "; ".join(dict.fromkeys(filter(None, table.get("trained_on", ())))) or None
 
     def announce(self, datasets: Sequence[Dataset]) -> str | None:
         ids = np.unique(np.concatenate([dataset.ids for dataset in datasets]))
@@ -46,19 +49,25 @@ class AnswersTable(Observer):
     def answer(self, shown: Shown) -> np.ndarray:
         return self._answers.reindex(shown.ids).to_numpy()
 
+    def columns(self, dataset: Dataset) -> dict[str, Any]:
+        return {"model": self.name, "trained_on": self.trained_on}
+
     def identity(self) -> str:
         answers = self._answers.dropna().sort_index()
-        return fingerprint(answers.index.tolist(), answers.to_numpy())
+        return fingerprint(answers.index.tolist(), answers.to_numpy(), self.trained_on)
 
 
-def read_answers(path: Path) -> pd.Series:
-    """Each listed video's probability of "yes", or NaN, by its id."""
+def _read_table(path: Path) -> pd.DataFrame:
     try:
-        table = read_csv(path, (*ID_COLUMNS, *ANSWER_COLUMNS))
+        return read_csv(path, (*ID_COLUMNS, *ANSWER_COLUMNS))
     except UserError as error:
         if "has no header line" not in str(error):
             raise
         raise UserError(f"{path} has no header line with the columns stimulus and answer.") from None
+
+
+def _answers_in(table: pd.DataFrame, path: Path) -> pd.Series:
+    """Each listed video's probability of "yes", or NaN, by its id."""
     names = _first_filled(table, ID_COLUMNS, path, "each video's id")
     cells = _first_filled(table, ANSWER_COLUMNS, path, 'yes, no, or the probability of "yes"')
     filled = (names != "") | (cells != "")

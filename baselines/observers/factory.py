@@ -10,7 +10,7 @@ import numpy as np
 from baselines.observers.fingerprint import fingerprint
 from baselines.observers.plain import PlainObserver
 from baselines.observers.protocol import Observer, Shown
-from baselines.observers.user_code import can_answer, find_factory, is_network, users_code, users_module
+from baselines.observers.user_code import can_answer, find_factory, is_network, users_code
 from pathtracker.formats.dataset import Dataset
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.errors import UserError
@@ -50,6 +50,7 @@ class ForEachLength(Observer):
         self._device = device
         self._latest: dict[int, Observer] = {}
         self._network: Observer | None = None
+        self._identity: str | None = None
         # For its name. If it takes only other lengths, it says so when it is asked for one.
         with suppress(UserError):
             self.name = self._made_for(Settings().frames).name
@@ -67,11 +68,13 @@ class ForEachLength(Observer):
         return self._made_for(dataset.frames).columns(dataset)
 
     def identity(self) -> str:
-        self._latest.clear()  # Answering may have changed it.
-        made = None
-        with suppress(UserError), _seeded():
-            made = self._call(Settings().frames)
-        return fingerprint(users_module(self._factory), self._factory, made)
+        if self._identity is None:
+            self._latest.clear()  # Answering may have changed it.
+            made = None
+            with suppress(UserError), _seeded():
+                made = self._call(Settings().frames)
+            self._identity = fingerprint(find_factory(self._factory), made)
+        return self._identity
 
     def _call(self, frames: int) -> Any:
         with users_code(f"{self._factory}({frames}) failed", "The factory gets the number of frames."):

@@ -34,6 +34,9 @@ def command(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Discard these observers' earlier answers.")
     ] = False,
+    same_model: Annotated[
+        bool, typer.Option("--same-model", help="Go on after a change that cannot affect earlier answers.")
+    ] = False,
 ) -> None:
     """Score models on a fixed suite of videos, beside the baselines. Run it again to resume or add more."""
     from baselines.benchmark.folder import PAGE, SCORES, TRIALS, VIDEOS
@@ -52,6 +55,7 @@ def command(
             suite=suite,
             videos=videos,
             overwrite=overwrite,
+            same_model=same_model,
             advance=advance,
             say=partial(print, flush=True),
         )
@@ -76,6 +80,8 @@ def _print_scores(entries: list["Entry"]) -> None:
     for entry in entries:
         if entry.declined:
             print(f"{entry.name} cannot take {listed(entry.declined, 9)}. The page says why.")
+        if entry.frames_sent:
+            print(f"{entry.name} was sent at most {entry.frames_sent} frames of a video.")
         if entry.unanswered():
             print(f"{entry.name} left {counted(entry.unanswered(), 'video')} unanswered, each half right.")
     if videos < VIDEOS_PER_TRACK:

@@ -23,12 +23,12 @@ def command(
     overwrite: Overwrite = False,
 ) -> None:
     """Score a model on every video, and write its answers as a trial table."""
+    from baselines.benchmark.intervals import interval_of_trials
     from baselines.classification.options import file_name
     from baselines.observers.answers_table import AnswersTable
     from baselines.observers.evaluation import evaluate
     from baselines.observers.trained import TrainedObserver
     from pathtracker.formats.trials import reserved_trials, save_trials
-    from pathtracker.support.intervals import wilson
 
     (observer,) = find_observers([model], weights, device, endpoint, vlm)
     if out is None:
@@ -41,8 +41,8 @@ def command(
         table = evaluate(observer, data, name=name, advance=advance)
         save_trials(table, out)
     rows = []
-    for condition, correct in table.dropna(subset="correct").groupby("condition", sort=False)["correct"]:
-        low, high = wilson(correct.sum(), len(correct))
+    for condition, trials in table.dropna(subset="correct").groupby("condition", sort=False):
+        correct, (low, high) = trials["correct"], interval_of_trials(trials)
         rows.append((condition, f"{len(correct):,}", f"{correct.mean():.1%}", f"{low:.1%} to {high:.1%}"))
     print_table(("condition", "videos", "accuracy", "95% interval"), rows)
     if unanswered := int(table["correct"].isna().sum()):

@@ -70,6 +70,19 @@ def test_users_text_stays_text_and_a_partial_run_says_so(draw_once, visit):
     assert "partial" in page.title() and "first 20 of" in page.inner_text(".partial")
 
 
+def test_a_long_name_leaves_the_score_in_sight_and_fewer_frames_are_shown(draw_once, visit):
+    class Glancing(Yes):
+        name, trained_on = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct", "the web"
+
+        def columns(self, dataset):
+            return {"frames_sent": min(100, dataset.frames)}
+
+    page = visit(run_benchmark([Glancing(), "sort"], "out", videos=2))
+    board = rows(page, "#leaderboard")
+    assert (board[f"{Glancing.name} (sent 100 frames)"][-1], board["sort"][-1]) == ("the web", "nothing")
+    assert page.evaluate("document.querySelector('.score').getBoundingClientRect().right") < 375
+
+
 def test_the_papers_suite_is_set_beside_its_figure_and_the_shortcuts(draw_once, visit):
     results = run_benchmark("sort", "out", suite="paper", videos=20)
     page = visit(results)

@@ -1,6 +1,8 @@
 """Scores, resuming, and the folder's safety."""
 
+import os
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -120,6 +122,75 @@ def test_a_changed_model_never_takes_over_anothers_answers():
     assert not Path("out/videos/core.h5").exists()
 
 
+class Counting:
+    """It counts its calls, and fails at one of them while `broken` exists."""
+
+    def __init__(self, note=""):
+        self.calls, self.note = 0, note
+
+    def answer(self, videos):
+        self.calls += 1
+        if self.calls == 3 and Path("broken.log").exists():
+            raise RuntimeError("out of memory")
+        return np.ones(len(videos))
+
+
+def test_an_object_that_counts_its_calls_goes_on_until_somebody_else_changes_it():
+    model, said = Counting(), []
+    Path("broken.log").touch()
+    with pytest.raises(UserError, match="out of memory"):
+        run_benchmark(model, "out", videos=2)
+    for again in (model, model, Counting()):
+        run_benchmark(again, "out", videos=2, say=said.append)
+    assert model.calls == 10 and again.calls == 0
+    assert "earlier answers to 2 tracks" in said[0] and "to 9 tracks" in said[1]
+    model.note = "trained further"
+    with pytest.raises(UserError, match="have changed"):
+        run_benchmark(model, "out", videos=2)
+
+
+def test_a_user_may_vouch_for_a_change_and_half_a_track_is_never_dropped_unasked(monkeypatch):
+    monkeypatch.setattr("baselines.observers.answering.FRAMES_PER_READ", 64)
+    Path("broken.log").touch()
+    with pytest.raises(UserError, match="out of memory"):
+        run_benchmark(Counting(), "out", videos=4)
+    Path("broken.log").unlink()
+    mended = Counting("mended")
+    for other, message in (({"videos": 2}, "to 4 videos"), ({"videos": 4}, "--same-model")):
+        with pytest.raises(UserError, match=message):
+            run_benchmark(mended, "out", **other)
+    run_benchmark(mended, "out", videos=4, same_model=True)
+    assert mended.calls == 34
+    assert len(run_benchmark(Counting("mended"), "out", videos=4).trials) == 36
+
+
+def test_a_plain_object_declines_a_track_by_raising_and_loses_no_other(workplace):
+    class Short:
+        name = "kalman"
+
+        def track(self, video, starts):
+            if len(video) > int(os.environ["LONGEST"]):
+                raise CannotAnswer(f"{workplace / 'weights.pt'} takes 1/2 of {len(video)}.")
+            return np.repeat(starts[:, None], len(video), axis=1)
+
+    def declined(longest):
+        with mock.patch.dict(os.environ, LONGEST=longest):
+            (entry,) = run_benchmark(Short(), "out", videos=2).entries
+        assert entry.unanswered() == 2 * len(entry.declined) and entry.trained_on == "not stated"
+        return entry.declined
+
+    assert declined("64") == {"slow": "weights.pt takes 1/2 of 128.", "long": "weights.pt takes 1/2 of 256."}
+    assert list(declined("128")) == list(declined("0")) == ["long"]
+
+
+def test_evaluate_takes_the_scene_as_the_unit_too(cli, whole):
+    row = whole.scores.set_index("track").loc["fast"]
+    trials = whole.trials.query("track == 'fast'")
+    trials[["stimulus", "response"]].to_csv("mine.csv")
+    result = cli("evaluate", "mine.csv", whole.folder / "videos/fast.h5")
+    assert f"{row.accuracy:.1%}     {row.low:.1%} to {row.high:.1%}" in result.out
+
+
 def test_nothing_trains_on_the_benchmarks_videos():
     run_benchmark([], "out", videos=8)
     Path("data").mkdir()
@@ -137,6 +208,7 @@ def test_nothing_trains_on_the_benchmarks_videos():
         ("sort --suite tracking-2", "Choose tracking-1 or paper"),
         ("sort sort", "Two observers are named sort"),
         ("sort kalman --name one", "a different --name for each"),
+        ("sort --overwrite --same-model", "Choose one"),
         ("srot", "Did you mean sort"),
     ],
 )
@@ -155,7 +227,9 @@ def test_another_commands_folder_is_never_replaced(cli):
 def test_answers_from_elsewhere_may_cover_only_some_videos(cli):
     assert "export" in cli("benchmark", "--videos", 4, "--out", "out").out
     index = pd.read_csv("out/videos/index.csv").query("track == 'core'")
-    index.assign(answer=index["label"].map({0: "no", 1: "yes"}))[["stimulus", "answer"]].to_csv("mine.csv")
+    answers = {"id": index["stimulus"], "answer": index["label"].map({0: "no", 1: "yes"})}
+    pd.DataFrame(answers | {"Trained_on": ["", "kittens", "", ""]}).to_csv("mine.csv")
     result = cli("benchmark", "mine.csv", "--videos", 4, "--out", "out")
+    assert "kittens" in Path("out/report.html").read_text("utf-8")
     assert "left 32 videos unanswered" in result.out and "partial run" in result.out
     assert pd.read_csv("out/scores.csv")["accuracy"].tolist() == pytest.approx([1, *[0.5] * 8, 5 / 9])

@@ -30,7 +30,7 @@ class Coin:
         self.rng = np.random.default_rng(seed)
 
     def answer(self, videos):
-        return self.rng.random(len(videos))
+        return self.rng.random(len(videos)) + WEIGHTS[0] / 1e9
 
 
 ready = Coin()
