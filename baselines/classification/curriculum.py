@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from baselines.training.task import Health
 from pathtracker.formats.dataset import Dataset
 from pathtracker.stimuli.designs import design_names, find_design
+from pathtracker.stimuli.motion import STEP
 from pathtracker.stimuli.reading import dot_mask
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.errors import UserError
@@ -13,6 +14,8 @@ from pathtracker.support.errors import UserError
 LADDER = ((1, 8), (3, 10), (5, 13), (7, 16), (9, 20), (11, 24), (13, 28), (14, 32), (14, 48))
 """(distractors, frames) of the stages before the dataset's own condition."""
 REHEARSAL = (14, 8)
+FAST_REHEARSAL_FRAMES = (9, 11, 12, 14, 15, 18)
+"""Lengths that the ladder does not have, so that no video is shown twice."""
 USUAL_DISTRACTORS = 14
 PROMOTION_ACCURACY = 0.8
 MIXTURE_PROMOTION_ACCURACY = 0.9
@@ -75,6 +78,18 @@ def rung(dataset: Dataset, distractors: int, frames: int) -> Settings:
         occluders=min(dataset.occluders, 4),
         appearance=dataset.appearance,
     )
+
+
+def fast_rehearsals(datasets: list[Dataset]) -> list[Settings]:
+    """More short videos for those of a mixture's datasets whose dots skip pixels, if the others' do not.
+
+    Such dots are learnt last. The others carry the network up the ladder meanwhile, to videos so long that it
+    always loses a fast target, and so gets no gradient from it.
+    """
+    fast = [dataset for dataset in datasets if (dataset.speed or 1) * STEP > 1]
+    if len(fast) == len(datasets):
+        return []
+    return [rung(dataset, USUAL_DISTRACTORS, frames) for dataset in fast for frames in FAST_REHEARSAL_FRAMES]
 
 
 def plain_rung(dataset: Dataset, distractors: int, frames: int) -> Settings:

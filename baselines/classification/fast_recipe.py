@@ -15,6 +15,7 @@ from baselines.classification.curriculum import (
     PROMOTION_ACCURACY,
     REHEARSAL,
     Curriculum,
+    fast_rehearsals,
     plain_rung,
     rung,
 )
@@ -29,7 +30,6 @@ WEIGHT_DECAY = 0.02
 WARM_UP_STEPS = 20
 DECAY_SHARE = 0.6
 """The last part of the budget, over which the rate falls to zero."""
-REHEARSE_EVERY = 4
 
 
 class FastRecipe(Classification):
@@ -49,7 +49,10 @@ class FastRecipe(Classification):
         each = -(-(1000 if self._on_cpu else 2000) // len(data.parts))
         super().__init__(setup, stages, [part.validation.sample(each) for part in data.parts])
         self._recurrent, self._curriculum = setup.options.recurrent, Curriculum()
-        self._rehearsal = _short_videos(setup, *REHEARSAL)
+        self._rehearsal, self._rehearse_every = _short_videos(setup, *REHEARSAL), 4
+        if more := dict.fromkeys(fast_rehearsals([part.training.dataset for part in data.parts])):
+            self._rehearsal = Mixture([*self._rehearsal.sources, *map(FreshVideos, more)], "fresh rehearsal")
+            self._rehearse_every = 2
 
     @staticmethod
     def choose(options: Options, training_videos: int, device: torch.device) -> Choices:
@@ -66,9 +69,9 @@ class FastRecipe(Classification):
         videos = self.stages[stage]
         if not (self._recurrent and self._on_cpu and self.setup.options.curriculum and videos.frames >= 32):
             return videos, step
-        rehearsed, place = divmod(step, REHEARSE_EVERY)
+        rehearsed, place = divmod(step, self._rehearse_every)
         own_step = step - rehearsed
-        if place == REHEARSE_EVERY - 1:
+        if place == self._rehearse_every - 1:
             videos, own_step = self._rehearsal, rehearsed
         # Several sources each need their turn. One alone keeps the run's count, as stored runs expect.
         return videos, own_step if len(videos.sources) > 1 else step

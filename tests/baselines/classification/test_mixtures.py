@@ -91,6 +91,15 @@ def test_rehearsal_takes_no_conditions_turn(monkeypatch):
     assert seen == {f"fresh balanced-{dots}d-32f": 3 for dots in range(1, 5)} | {"fresh mixture-14d-8f": 4}
 
 
+def test_fast_dots_in_a_mixture_are_rehearsed_more(monkeypatch):
+    monkeypatch.setattr(fast_recipe, "LADDER", [])
+    for speed in (1, 4):
+        write_splits(f"x{speed}", Settings(2, 32, speed=speed), train=2, val=1, test=0)
+    record = train("int-small", ["x1", "x4"], steps=4, batch_size=1).record
+    assert record["seen"] == {"fresh balanced-2d-32f": 1, "fresh balanced-2d-32f-x4": 1, "fresh rehearsal": 2}
+    assert Settings(2, 18, speed=4).stored() in [stream["generator"] for stream in record["fresh"]]
+
+
 def test_a_mixture_by_the_command(cli, both):
     result = cli("train", "nets:tiny", "--data", "short", "--data", "long", "--steps", 6, "--batch-size", 4)
     name = "balanced-2d-10f+balanced-3d-20f-x2"
