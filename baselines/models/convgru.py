@@ -19,7 +19,8 @@ class ConvGRU(RecurrentNetwork):
         for gate in "ruc":  # Each kernel is [W, U], acting on [z, h].
             self.kernels[gate] = nn.init.orthogonal_(torch.empty(channels, 2 * channels, kernel, kernel))
             self.biases[gate] = torch.zeros(channels)
-        self.fuses = has_fused_size(channels, kernel)
+        # A subclass may have another `step`, which the fused loop would ignore.
+        self.fuses = type(self) is ConvGRU and has_fused_size(channels, kernel)
 
     def weights(self, basis: Tensor, layout: Layout) -> Weights:
         w = {}

@@ -140,7 +140,8 @@ class InT(InTCell, RecurrentNetwork):
         norm: str = "video",
     ) -> None:
         super().__init__(channels, kernel, lesion, norm, readout=readout)
-        self.fuses = has_fused_size(channels, kernel) and norm == "video"
+        # A subclass may have another `step`, which the fused loop would ignore.
+        self.fuses = type(self) is InT and has_fused_size(channels, kernel) and norm == "video"
 
     def fused_state(self, numbers: NDArray[np.uint8], z: Tensor) -> State:
         from baselines.models.fused.int_circuit import loop

@@ -141,5 +141,5 @@ def command(
     if suite := suite_named(data[0]):
         suggest("benchmark", *named, "--suite", suite.name, "--out", f"{run.name}-benchmark")
     else:
-        tests = [folder for folder in data if (folder / "test.h5").is_file()] or ["TEST.h5"]
+        tests = [folder for folder in data if (folder / "test.h5").is_file()] or [Path("TEST.h5")]
         suggest("evaluate", named[0], *tests, *named[1:], "--out", f"{run.name}.csv")

@@ -10,9 +10,9 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
+from numba.extending import lower_builtin, models, register_jitable, register_model, type_callable
 
 from baselines.models.polynomials import EXP2, LOG1P
 
@@ -21,6 +21,9 @@ FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntTy
 MAY_FUSE = ("contract",)
 """A product and a sum may become one instruction. Other fast-math flags could hide a NaN."""
 _LOG2_E = math.log2(math.e)
+
+intrinsic: Callable[..., Any] = extending.intrinsic
+"""Without numba's annotation, which counts the typing context among a call's arguments."""
 
 
 class _Lanes(types.Type):

@@ -12,12 +12,12 @@ import numpy as np
 import torch
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 from torch import Tensor
 
 from baselines.compiling import compiled
-from baselines.models.fused.lanes import MAY_FUSE, WIDTH, address, constant, load, store
+from baselines.models.fused.lanes import MAY_FUSE, WIDTH, address, constant, intrinsic, load, store
 
 Floats = NDArray[np.float32]
 

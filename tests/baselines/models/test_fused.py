@@ -92,3 +92,13 @@ def test_a_nan_reaches_the_logits(name, weight):
     with torch.no_grad():
         model.get_parameter(weight).view(-1)[-1] = torch.nan
         assert model(clips()).isnan().all()
+
+
+@pytest.mark.parametrize("network", [InT, ConvGRU])
+def test_a_subclass_keeps_its_own_step(network):
+    class Still(network):
+        def step(self, w, code, state):
+            return state
+
+    first, second = Still(16, 3)(clips())
+    assert first == second
