@@ -3,6 +3,7 @@
     python benchmarks/designs.py              all three tables
     python benchmarks/designs.py --reversible only that design's
     python benchmarks/designs.py --extremes   also the corners of the allowed settings
+    python benchmarks/designs.py --lengths    only the reversible design, by frames and speed
 
 Everything is computed here from the dots' tracks; the generator's own counts and markers are not used.
 """
@@ -13,6 +14,7 @@ from pathlib import Path
 
 from pathtracker.cli.common import print_table
 from pathtracker.stimuli.settings import Settings
+from pathtracker.support.errors import UserError
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "oracles"))
 from design_statistics import (
@@ -25,6 +27,7 @@ from design_statistics import (
     design_statistics,
     leaks,
     two_dot_features,
+    whole_cycle_features,
 )
 
 LEAK_LIMIT = 52.0
@@ -76,15 +79,34 @@ def report_two_dots() -> bool:
     return all(found[reversible][name] <= limit for name, limit in TWO_DOT_LIMITS.items())
 
 
+def report_lengths() -> bool:
+    print(f"Accuracy (%) of glimpses on {VIDEOS // 2:,} held-out videos; * where `generate` gives a note")
+    speeds, rows, passed = (0.5, 1, 2, 3, 4), [], True
+    for frames in (32, 48, 63, 64, 96, 128, 256):
+        rows.append([str(frames)])
+        for speed in speeds:
+            try:
+                settings = Settings(2, frames, "reversible", speed)
+            except UserError:
+                rows[-1].append("")
+                continue
+            accuracy = leaks(settings, VIDEOS // 2, VIDEOS // 2, whole_cycle_features)["glimpses"]
+            rows[-1].append(f"{accuracy:.1f}{'*' if settings.leak else ''}")
+            passed &= bool(settings.leak) or accuracy <= TWO_DOT_LIMITS["glimpses"]
+    print_table(["frames", *(f"speed {speed}" for speed in speeds)], rows)
+    return passed
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--extremes", action="store_true")
     parser.add_argument("--reversible", action="store_true")
+    parser.add_argument("--lengths", action="store_true")
     options = parser.parse_args()
-    passed = [report_two_dots()]
-    if not options.reversible:
+    passed = [report_lengths() if options.lengths else report_two_dots()]
+    if not (options.reversible or options.lengths):
         passed += [
             report_designs(),
             report_leaks(LEAK_SETTINGS + (EXTREME_SETTINGS if options.extremes else [])),

@@ -62,6 +62,8 @@ def command(
         check_folder(folder, settings, counts, overwrite)
     for folder, settings in folders.items():
         _write(folder, settings, counts, overwrite)
+        if settings.leak:
+            print(f"Note: {settings.leak}")
     if test:
         suggest("audit", folder)
     if train and val:

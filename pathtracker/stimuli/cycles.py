@@ -20,9 +20,8 @@ from pathtracker.stimuli.settings import Settings
 NEAREST, FARTHEST = 5, 8
 """Pixels between the places of a cycle. Farther apart, the dots' headings would give the label away."""
 
-_TRIES = (
-    24  # For the places of a scene's first cycle. Further ones, which must fit in, get four times as many.
-)
+_TRIES = 24  # For the places of a scene's first cycle. Further ones, which must fit in, get four times that.
+_UNTANGLINGS = 3  # After so many, a new scene is the quicker way.
 
 
 def draw_cycles(
@@ -73,13 +72,38 @@ def within_encounters(cycles: Floats, most: int) -> NDArray[np.bool_]:
 
 def _encounters_by_cycle(three: Floats, cycles: Floats) -> NDArray[np.int32]:
     """(n, cycles, 3): those that each of `three` (n, 3, frames, 2) has with a cycle's dots of other roles."""
+    return _encounters_by_dot(three, cycles).reshape(*cycles.shape[:3], 3).sum(axis=2, dtype=np.int32)
+
+
+def _encounters_by_dot(three: Floats, cycles: Floats) -> NDArray[np.int32]:
+    """(n, 3 × cycles, 3): the same for each dot. A count is the same in both directions."""
     count, each, _, frames, _ = cycles.shape
     dots = cycles.reshape(count, 3 * each, frames, 2)
-    totals = []
-    for role in range(3):  # A count is the same in both directions.
-        counts = count_encounters(three[:, role], dots).reshape(count, each, 3)
-        totals.append(counts.sum(axis=2, dtype=np.int32) - counts[..., role])
-    return np.stack(totals, axis=2)
+    counts = np.stack([count_encounters(three[:, role], dots) for role in range(3)], axis=2)
+    for role in range(3):
+        counts[:, role::3, role] = 0
+    return counts
+
+
+def untangle(rng: np.random.Generator, settings: Settings, cycles: Floats, most: int) -> None:
+    """In each scene that is not `within_encounters`, walk anew the dot that is most to blame.
+
+    Paths that meet halfway are slow to find, so this beats dropping the scene. They have no direction of
+    time, so a new one suits a cycle that is played either way.
+    """
+    waiting = np.arange(len(cycles))
+    for _ in range(_UNTANGLINGS):
+        waiting = waiting[~within_encounters(cycles[waiting], most)]
+        tangled = cycles[waiting]
+        counts = _encounters_by_dot(tangled[:, 0], tangled)
+        too_many = np.maximum(counts.sum(axis=1) - most, 0)
+        blame = np.minimum(counts, too_many[:, None]).sum(axis=2)
+        blame[:, :3] += too_many
+        # Ties are broken at random. If one role were walked anew more often, its paths could stand out.
+        cycle, role = np.divmod((blame + uniform(rng, *blame.shape)).argmax(axis=1), 3)
+        old = cycles[waiting, cycle, role]
+        new, joined = meet_halfway(rng, settings, old[:, 0], old[:, -1])
+        cycles[waiting[joined], cycle[joined], role[joined]] = new[joined]
 
 
 def _draw_places(rng: np.random.Generator, targets: int, attempts: int) -> tuple[Floats, NDArray[np.bool_]]:

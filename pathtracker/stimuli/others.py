@@ -39,6 +39,17 @@ def draw_others(rng: np.random.Generator, settings: Settings, cycles: Floats) ->
     return others, complete
 
 
+def positions_walked(settings: Settings) -> int:
+    """Roughly, for one scene. With encounters most are those of passers-by, which are walked both ways."""
+    passing = 2 * 3 * _passers_by(settings.encounters) if settings.encounters else 0
+    return max(settings.distractors, passing) * settings.frames
+
+
+def _passers_by(encounters: int) -> int:
+    """How many to walk past each of the three dots, in one try."""
+    return encounters * 5 // 4 + 2
+
+
 def _with_spares(settings: Settings, needed: int) -> int:
     """How many paths to walk, for so many to be usable."""
     spare = 3 + needed * settings.targets // 9
@@ -80,7 +91,7 @@ def _arrange(
     usable, counts = _ends_are_clear(paths, cycles), _count_for_three(paths, cycles)
     for _ in range(_MOST_TRIES):
         own = cycles[waiting]
-        passing, smooth = walk_past(rng, settings, np.tile(own[:, 0], (1, encounters * 5 // 4 + 2, 1, 1)))
+        passing, smooth = walk_past(rng, settings, np.tile(own[:, 0], (1, _passers_by(encounters), 1, 1)))
         paths = np.hstack([passing, paths])
         usable = np.hstack([smooth & _ends_are_clear(passing, own), usable])
         counts = np.hstack([_count_for_three(passing, own), counts])

@@ -158,6 +158,11 @@ class Settings:
         return {name: value for name, value in self._added_fields().items() if name in FACTORS}
 
     @property
+    def leak(self) -> str | None:
+        """A warning, if the design is meant to take tracking and these settings undo that."""
+        return find_design(self.design).leak(self)
+
+    @property
     def condition(self) -> str:
         return condition_name(self.design, self.distractors, self.frames, self.speed, **self.factors)
 

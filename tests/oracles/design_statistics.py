@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from baselines.shortcuts.dots import end_features, marker_features
-from baselines.shortcuts.glimpses import course, mean_step, pace_features, pairing, smoothed
+from baselines.shortcuts.glimpses import course, glimpse_features, mean_step, pace_features, pairing, smoothed
 from baselines.trackers.packed import pack
 from pathtracker.stimuli.generator import BLOCK, draw_scenes
 from pathtracker.stimuli.settings import SIZE, Settings
@@ -93,6 +93,20 @@ def two_dot_features(tracks: np.ndarray, labels: np.ndarray) -> Columns:
         "glimpses": np.column_stack([marker_features(*markers.swapaxes(0, 1)), *described, moves]),
         "pace": pace_features(mean_step(smoothed(both[:, :, :17]))),
     }
+
+
+def whole_cycle_features(tracks: np.ndarray, labels: np.ndarray) -> Columns:
+    """The true pixels of the dots on both markers, in the first and last eighth of a reversible video."""
+    length, yes = -(-tracks.shape[2] // 8), labels[:, None, None] == 1
+    from_goal, into_start = np.where(yes, tracks[:, 1], tracks[:, 2]), tracks[:, 2]
+    dots = [tracks[:, 0], from_goal, _to_goal(tracks, labels)[:, ::-1], into_start[:, ::-1]]
+    pixels = np.floor(np.stack(dots, axis=1)[:, :, :length])
+    paths = smoothed(pixels)
+    # Which way round the field each dot goes, and whether two of them agree in that.
+    spins = ((paths[..., :-1] - SIZE / 2 * (1 + 1j)).conj() * np.diff(paths)).imag.mean(axis=-1)
+    alike = (spins[:, :2, None] * spins[:, None, 2:]).reshape(len(tracks), -1)
+    described = glimpse_features(pixels[:, 0, 0], pixels[:, 2, 0], paths)
+    return {"glimpses": np.column_stack([described, spins, alike])}
 
 
 def _path_features(path: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The reversible design and the factors, checked from the tracks and pixels by code of their own."""
 
 import itertools
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -10,9 +11,11 @@ from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from pathtracker import Settings, UserError, draw_scenes, generate, open_dataset, write_dataset
+from pathtracker.stimuli.cycles import draw_cycles, untangle, within_encounters
 from pathtracker.stimuli.looks import bar_mask, with_looks
 from pathtracker.stimuli.reading import dot_mask, find_bars, find_markers, find_starts, shows_the_task
 from pathtracker.stimuli.scenes import Scenes
+from pathtracker.stimuli.suites import SUITES
 
 RED, BLUE, GREY = (255, 0, 0), (0, 0, 255), (96, 96, 96)
 CORE = {"distractors": 14, "frames": 64, "design": "reversible"}
@@ -68,6 +71,7 @@ def judge(tracks, starts, goal):
 @example(Settings(8, 32, "reversible", speed=4, targets=4))
 @example(Settings(2, 64, "reversible", speed=4, encounters=0))
 @example(Settings(14, 32, "reversible", encounters=8))
+@example(Settings(14, 127, "reversible", speed=2.01, encounters=8))
 @example(Settings(40, 64, "reversible", speed=4, encounters=3, targets=4))
 def test_played_backwards_every_video_is_valid_with_the_opposite_label(wanted):
     scenes = draw_scenes(wanted, 64)
@@ -92,6 +96,7 @@ def test_played_backwards_every_video_is_valid_with_the_opposite_label(wanted):
         (Settings(**CORE, encounters=1), "b738b114ebf01695"),
         (Settings(2, 32, "reversible", seed=7), "83d309f17483a512"),
         (Settings(5, 160, "reversible", speed=3.5), "f1bc6055e1ba3cc7"),
+        (Settings(6, 65, "reversible", speed=3, encounters=1, targets=2), "56c69500ec015964"),
         (Settings(**CORE, occluders=2, appearance="swapped"), "537eb9f17ab27b3b"),
         (Settings(5, 16, occluders=4, appearance="distinct"), "0620bb02667f565a"),
     ],
@@ -261,3 +266,47 @@ def test_a_fast_dot_is_not_recognised_by_its_way_round_the_field_or_its_heading(
     # Simply walked at speed 4, each of these gives two labels in three.
     for alike in (spins[0] * spins[1] > 0, (headings[0] * headings[1].conj()).real > 0):
         assert np.mean(alike == scenes.labels) < 0.57
+
+
+def test_untangling_saves_most_scenes_and_treats_the_three_dots_alike():
+    wanted, rng = Settings(2, 64, "reversible", speed=4, encounters=0), np.random.default_rng(0)
+    cycles, _ = draw_cycles(rng, wanted, 1024)
+    before = cycles.copy()
+    untangle(rng, wanted, cycles, 0)
+    clear_before = within_encounters(before, 0)
+    assert clear_before.mean() < 0.3 and within_encounters(cycles, 0).mean() > 0.6
+    assert (cycles[clear_before] == before[clear_before]).all()
+    assert (cycles[:, :, :, [0, -1]] == before[:, :, :, [0, -1]]).all()
+    walked_anew = (cycles != before).any(axis=(1, 3, 4)).mean(axis=0)
+    assert np.ptp(walked_anew) < 0.07  # Three standard errors.
+
+
+def test_long_videos_with_many_encounters_fit_in_a_worker():
+    tracemalloc.start()
+    try:
+        draw_scenes(Settings(14, 512, "reversible", speed=0.5, encounters=8), 1)
+        assert tracemalloc.get_traced_memory()[1] < 200e6  # Three may run at once, within 1 GB.
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("options", "note"),
+    [
+        ("--design reversible --frames 32", "at speed 2, use 64 frames or more"),
+        ("--design reversible --frames 63 --speed 4", "at speed 4, use 64 frames or more"),
+        ("--design reversible --frames 85 --speed 1.5", "at speed 1.5, use 86 frames or more"),
+        ("--design reversible --appearance distinct", "by the dots' colours"),
+        ("--design reversible --frames 86 --speed 1.5", None),
+        ("--design reversible", None),
+        ("--design balanced --frames 32", None),
+    ],
+)
+def test_generate_says_when_reversible_videos_may_not_take_tracking(cli, tmp_path, options, note):
+    said = cli("generate", *options.split(), "--train", 0, "--val", 0, "--test", 1, "--out", tmp_path)
+    assert said.code == 0 and (tmp_path / "test.h5").exists()
+    assert note in said.out if note else "Note" not in said.out
+
+
+def test_every_track_of_the_benchmark_takes_tracking():
+    assert not any(track.leak for track in SUITES["tracking-1"].tracks.values())

@@ -38,6 +38,8 @@ class Design:
     """Another design to start training on, if this one's short videos give the answer away."""
     others_pass_under_markers: bool = False
     """Whether the markers are painted over every dot but the target and the foil."""
+    leak: Callable[[Settings], str | None] = lambda settings: None
+    """For a design that is meant to take tracking: a warning about settings that undo this."""
 
 
 def design_names() -> list[str]:

@@ -11,9 +11,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from pathtracker.stimuli.cycles import draw_cycles, played_backwards, within_encounters
+from pathtracker.stimuli.cycles import draw_cycles, played_backwards, untangle, within_encounters
 from pathtracker.stimuli.designs import Design
-from pathtracker.stimuli.others import LONGEST_WITH_ENCOUNTERS, draw_others
+from pathtracker.stimuli.meeting import must_meet_halfway
+from pathtracker.stimuli.others import LONGEST_WITH_ENCOUNTERS, draw_others, positions_walked
 from pathtracker.stimuli.points import Floats, in_pieces, reverse_where
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.errors import UserError
@@ -21,6 +22,8 @@ from pathtracker.support.errors import UserError
 FEWEST_FRAMES = 32
 SHORTEST = 64
 """Of frames × speed."""
+SAFE_FRAMES, SAFE_LENGTH = 64, 128
+"""With fewer frames, or less of frames × speed, the two ends of a loop show that they belong together."""
 
 _MAX_ROUNDS = 200
 _MAX_POSITIONS = 1 << 20  # Wanted at once, to bound memory. Several times as many are walked.
@@ -52,6 +55,19 @@ def check(settings: Settings) -> None:
             f"{settings.encounters} encounters need {needed} distractors or more, not "
             f"{settings.distractors}: each of the three dots that trade places needs its own."
         )
+
+
+def leak(settings: Settings) -> str | None:
+    if settings.appearance == "distinct":
+        return f"{settings.condition} can be answered without tracking, by the dots' colours."
+    if settings.frames < SAFE_FRAMES or settings.frames * settings.speed < SAFE_LENGTH:
+        enough = max(SAFE_FRAMES, math.ceil(SAFE_LENGTH / settings.speed))
+        return (
+            f"{settings.condition} is so short that it may be answered without tracking, from the dots' "
+            f"headings at the markers. To show tracking at speed {settings.speed:g}, use {enough} frames "
+            "or more."
+        )
+    return None
 
 
 def draw_tracks(rng: np.random.Generator, settings: Settings, labels: NDArray[np.uint8]) -> Floats:
@@ -90,9 +106,11 @@ def _draw_scenes(
     """The attempts that worked, some at a time: their cycles, their other dots, and their goal's side."""
     cycles, goal_is_next = draw_cycles(rng, settings, attempts)
     if settings.encounters is not None:
+        if must_meet_halfway(settings):
+            untangle(rng, settings, cycles, settings.encounters)
         few_enough = within_encounters(cycles, settings.encounters)
         cycles, goal_is_next = cycles[few_enough], goal_is_next[few_enough]
-    for piece in in_pieces(len(cycles), settings.distractors * settings.frames, 2 * _MAX_POSITIONS):
+    for piece in in_pieces(len(cycles), positions_walked(settings), 2 * _MAX_POSITIONS):
         others, complete = draw_others(rng, settings, cycles[piece])
         yield cycles[piece][complete], others, goal_is_next[piece][complete]
 
@@ -104,4 +122,5 @@ DESIGN = Design(
     default_speed=2,
     fewest_distractors=2,
     short_videos_from="balanced",
+    leak=leak,
 )
