@@ -38,7 +38,7 @@ def interval_of_trials(trials: pd.DataFrame) -> tuple[float, float]:
     scenes = trials.get("scene", trials["stimulus"]).fillna(trials["stimulus"])
     by_scene = trials["correct"].astype(float).groupby(scenes)
     if (by_scene.size() == 2).all():
-        return accuracy(by_scene.mean().to_numpy()[None])[1:]
+        return accuracy(np.array([by_scene.mean()], float))[1:]
     # Without whole pairs to learn from, a scene's answers are taken as one.
     return wilson(trials["correct"].mean() * by_scene.ngroups, by_scene.ngroups)
 

@@ -117,7 +117,7 @@ def _parts(thing: Any) -> list[object]:
     if isinstance(thing, list | tuple | deque):
         return list(thing)
     if isinstance(thing, set | frozenset):
-        return sorted(map(_described, thing))
+        return [*sorted(map(_described, thing))]
     if hasattr(thing, "__dict__") or hasattr(thing, "__slots__"):
         return [_attributes(thing)]
     # A compiled object. One that prints no more than its address, as OpenCV's trackers do, hides the rest.
