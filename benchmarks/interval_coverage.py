@@ -20,7 +20,9 @@ from analysis.trials.panel import Panel
 from pathtracker.cli.common import print_table
 from webexp.study.presets import PRESETS
 
-LAYOUTS = {name: Layout(preset) for name, preset in PRESETS.items()} | {
+# A staircase's trials are in no agreement. threshold_coverage.py measures their intervals.
+SET_LEVELS = {name: preset for name, preset in PRESETS.items() if not preset.staircase}
+LAYOUTS = {name: Layout(preset) for name, preset in SET_LEVELS.items()} | {
     "agreement-0.1.0": Layout(PRESETS["agreement"], scattered=True),
     "pilot-5-viewers": Layout(replace(PRESETS["pilot"], viewers=5)),
 }
@@ -123,7 +125,7 @@ def print_results(table: pd.DataFrame) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--presets", nargs="+", choices=LAYOUTS, default=list(PRESETS))
+    parser.add_argument("--presets", nargs="+", choices=LAYOUTS, default=list(SET_LEVELS))
     parser.add_argument("--accounts", nargs="+", choices=ACCOUNTS, default=list(ACCOUNTS))
     parser.add_argument(
         "--studies", type=int, default=20, help="per account and accuracy; 500 gives ±2 points"

@@ -10,3 +10,10 @@ def test_the_coverage_benchmark_runs(monkeypatch):
     table = simulate(LAYOUTS["pilot"], "normal", 0.85, studies=10, seed=0)
     people = table[table.observer == "people"].set_index("statistic")
     assert (people.loc[["accuracy", "error_consistency"], "coverage"] >= 80).all()
+
+
+def test_it_skips_presets_with_a_staircase(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    from interval_coverage import LAYOUTS
+
+    assert "threshold" not in LAYOUTS and {"paper", "agreement", "pilot"} <= set(LAYOUTS)
