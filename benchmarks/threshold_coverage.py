@@ -50,11 +50,11 @@ def draw_observers(rng: np.random.Generator, number: int) -> Observers:
     return Observers(factor, shape, place, width, lapse=rng.uniform(0, 0.06), videos=0.6)
 
 
-def draw_studies(people: int, trials: int, layout: str, studies: int, seed: int) -> Iterator[Study]:
+def draw_studies(people: int, trials: int, layout: str, studies: int, seed: int, **traits) -> Iterator[Study]:
     rng, varied = np.random.default_rng(seed), people > 1 and layout != "identical"
     layout = "staircase" if layout in STEERED else layout
     for number in range(studies):
-        observers = replace(draw_observers(rng, number), spread=0.6 if varied else 0)
+        observers = replace(draw_observers(rng, number), spread=0.6 if varied else 0, **traits)
         levels = np.array((STEPS if layout == "staircase" else FIXED)[observers.factor], dtype=float)
         person, level, video, correct = observers.answers(rng, people, trials, levels, layout)
         visited, level = np.unique(level, return_inverse=True)
@@ -67,16 +67,34 @@ def grid_for(factor: str, levels: tuple[float, ...]) -> tuple[Grid, Axis]:
     return Grid.whole(axis.position(np.array(levels)), 0.5), axis
 
 
-def thresholds(people: int, trials: int, layout: str, studies: int, seed: int) -> pd.DataFrame:
+def thresholds(
+    people: int, trials: int, layout: str, studies: int, seed: int, floor: float = 0.5
+) -> pd.DataFrame:
     """For each study: whether the interval held the truth, and the estimate's ratio to it if there is one."""
     found, steered = [], layout in STEERED
-    for observers, levels, answers in draw_studies(people, trials, layout, studies, seed):
+    for observers, levels, answers in draw_studies(people, trials, layout, studies, seed, floor=floor):
         row = group_verdict(*grid_for(observers.factor, tuple(levels)), answers, steered)
         truth = observers.threshold(mean_curve=not steered)
         held = row.get("low", np.nan) <= truth <= row.get("high", np.nan)
         ratio = row["threshold"] / truth if row["status"] == MEASURED else np.nan
         found.append((observers.factor, observers.shape, held, ratio))
     return pd.DataFrame(found, columns=["factor", "shape", "held", "ratio"])
+
+
+def by_luck(
+    people: int, trials: int, layout: str, studies: int, seed: int, accuracy: float
+) -> dict[str, float]:
+    """For observers who have this accuracy, above 75%, at every level, and so have no threshold."""
+    flat = draw_studies(people, trials, layout, studies, seed, shape="flat", floor=accuracy)
+    rows = pd.DataFrame(
+        group_verdict(*grid_for(observers.factor, tuple(levels)), answers, layout in STEERED)
+        for observers, levels, answers in flat
+    )
+    given = rows["status"] == MEASURED
+    return {
+        "threshold given": 100 * given.mean(),
+        "with an upper end": 100 * (given & (rows["high"] < np.inf)).mean(),
+    }
 
 
 def summary(studies: pd.DataFrame) -> dict[str, float]:
@@ -111,12 +129,16 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", default="", help="only the layouts whose name holds this")
     parser.add_argument("--confidence", action="store_true", help="measure the area instead of thresholds")
+    parser.add_argument("--floor", type=float, default=0.5, help="the accuracy at which the curves settle")
+    parser.add_argument("--flat", type=float, help="observers have this accuracy at every level")
     options = parser.parse_args()
     layouts = {name: layout for name, layout in (SINGLE | GROUPS).items() if options.only in name}
     found = {}
     for name, layout in layouts.items():
-        if not options.confidence:
-            found[name] = summary(thresholds(*layout, options.studies, options.seed))
+        if options.flat:
+            found[name] = by_luck(*layout, options.studies, options.seed, options.flat)
+        elif not options.confidence:
+            found[name] = summary(thresholds(*layout, options.studies, options.seed, options.floor))
         elif layout[1] <= 100 and layout[2] in ("fixed", "staircase"):
             found[name] = {"covered": area_coverage(*layout, options.studies, options.seed)}
     rows = [[name, *(f"{value:.1f}" for value in row.values())] for name, row in found.items()]

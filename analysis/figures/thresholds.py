@@ -130,7 +130,7 @@ def _curves(
     panel.scatter(points["x"], points["accuracy"], s=9, c=hues, linewidths=0, zorder=3)
     panel.axhline(chance, zorder=1, **DASHED)
     panel.axhline(criterion(chance), zorder=1, **_CRITERION)
-    ticks = np.array([chance, criterion(chance), 1])
+    ticks = np.linspace(1, 2 * chance - 1, 5)  # Those below chance show only where an accuracy is that low.
     panel.set_yticks(ticks, [f"{100 * tick:.0f}" for tick in ticks])
 
 

@@ -39,9 +39,9 @@ def ratings_summary(results: Results) -> pd.DataFrame:
         {
             "Observer": names[row.observer],
             "Confidence": f"{row.confidence:g} of {row.confidence_levels}",
+            "Accuracy": with_interval(row.accuracy, row.low, row.high, as_percent=True),
             "Trials": f"{row.n:,}",
             "Share": percent(row.share),
-            "Accuracy": with_interval(row.accuracy, row.low, row.high, as_percent=True),
         }
         for row in records(results.confidence)
     ]

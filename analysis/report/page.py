@@ -14,7 +14,8 @@ from analysis.report import confidence_findings, summaries, threshold_findings
 from analysis.report.findings import data_notes, findings
 from analysis.report.folder import TITLE
 from analysis.stats.ceiling import SPLITS
-from analysis.stats.curves import MOST_TRIALS, WORTH, criterion
+from analysis.stats.curves import criterion
+from analysis.stats.fitting import MOST_TRIALS, WORTH
 from analysis.stats.results import Results
 from analysis.trials.scenes import has_scenes
 from analysis.wording import sentence

@@ -63,9 +63,11 @@ def threshold_sentences(results: Results, table: pd.DataFrame) -> Iterator[str]:
 def _participants(group: Group, by_name: dict[str, Any], aim: str) -> str:
     row, who = by_name[group.name], group.who
     if row.status != MEASURED:
-        return f"none is found for {who}, as {row.note} ({_levels(row)})"
+        return f"none is found for {who}, as {row.note} (levels {_levels(row)})"
     typically = " typically" if row.staircase and len(group.members) > 1 else ""
     text = f"the accuracy of {who}{typically} falls to {aim} at {_threshold(row)}"
+    if row.note:
+        text += f"; {row.note}"
     members = [by_name[name] for name in group.members if name in by_name]
     own = [member.threshold for member in members if member.status == MEASURED]
     if len(own) > 1:
@@ -98,8 +100,8 @@ def thresholds_summary(results: Results, members: bool) -> pd.DataFrame:
         {
             "Observer": names.get(row.observer, row.observer),
             "Factor": row.factor,
-            "Where": "" if row.scope == ALL else row.scope,
             "Threshold": _threshold(row) if row.status == MEASURED else _no_threshold(row),
+            "Where": "" if row.scope == ALL else row.scope,
             "Lapse rate": "" if pd.isna(row.lapse) else percent(row.lapse),
             "Levels": _levels(row) + (", by staircase" if row.staircase else ""),
             "Trials": f"{row.n:,}",
@@ -115,6 +117,8 @@ def _level(value: float) -> str:
 
 
 def _levels(row: Any) -> str:
+    if row.lowest == row.highest:  # A staircase that never moved.
+        return f"{_level(row.lowest)} only"
     return f"{_level(row.lowest)} to {_level(row.highest)}"
 
 

@@ -54,9 +54,11 @@ def metacognition_table(trials: pd.DataFrame, groups: list[Group]) -> pd.DataFra
     if trials["confidence"].isna().all():
         return pd.DataFrame(columns=COLUMNS)
     rates = trials["confidence"].notna().groupby(trials["observer"], observed=True).transform("any")
-    by_score = trials["score"].where(trials["response"] == 1, 1 - trials["score"])
     # Rounded, or 1 - 0.3 and 0.7 would not tie.
-    sure = trials["confidence"].where(rates, by_score.round(12).where(trials["kind"] == "model"))
+    by_score = trials["score"].where(trials["response"] == 1, 1 - trials["score"]).round(12)
+    # Scores that are all 0 or 1 only repeat the answer.
+    is_graded = (by_score < 1).groupby(trials["observer"], observed=True).transform("any")
+    sure = trials["confidence"].where(rates, by_score.where(is_graded & (trials["kind"] == "model")))
     found: list[Row] = []
     for group, rows in split_by_group(trials[_USED].assign(sure=sure)[sure.notna()], groups):
         who = {"kind": group.kind, "basis": RATINGS if rows["confidence"].notna().any() else SCORES}

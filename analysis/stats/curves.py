@@ -11,6 +11,7 @@ A posterior does not depend on how the levels were chosen, so it holds for stair
 constant, run benchmarks/threshold_coverage.py.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,14 +19,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import chdtrc, exprel, ndtr, ndtri, xlogy
+from scipy.special import exprel, ndtr, ndtri
 
-MOST_TRIALS = 2000
-"""Of one level. No smooth curve is truer than these measure it, to about one point."""
-WORTH = 0.85
-"""What a trial counts for: a margin, set by simulation, for true curves of another shape."""
-POOR_FIT = 0.01  # The p of the deviance.
-_RELIABLE_FALL = 2.71  # χ² at p = 0.05, one-sided.
 CELLS = (64, 12, 5, 4)  # Thresholds, sigmas, lapse rates, bends.
 ZOOMS = 3
 _SIGMAS = (0.03, 10.0)  # From a step to a flat line.
@@ -40,10 +35,10 @@ def criterion(chance: float) -> float:
 
 def curve(
     position: np.ndarray,
-    threshold: np.ndarray,
-    sigma: np.ndarray,
-    lapse: np.ndarray,
-    bend: np.ndarray,
+    threshold: np.ndarray | float,
+    sigma: np.ndarray | float,
+    lapse: np.ndarray | float,
+    bend: np.ndarray | float,
     chance: float,
 ) -> np.ndarray:
     reach, beyond = 1 - chance - lapse, position - threshold
@@ -65,8 +60,8 @@ class Fit(NamedTuple):
     bend: float
     poor: bool = False
     """Whether the answers stray from the curve by more than luck, so that the interval was widened."""
-    falls: bool = True
-    """Whether the curve explains the answers reliably better than one accuracy at every level does."""
+    fall: float = math.inf
+    """How much better the curve explains the answers than one accuracy at every level does, as a χ²."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,48 +145,3 @@ def relative(log_likelihood: np.ndarray) -> np.ndarray:
     """Each observer's likelihood over its largest. Far smaller values would only slow the arithmetic."""
     top = log_likelihood.max(axis=(-4, -3, -2, -1), keepdims=True)
     return np.exp(np.maximum(log_likelihood - top, -50).astype(np.float32))
-
-
-def fit_curve(whole: Grid, hits: np.ndarray, trials: np.ndarray) -> Fit:
-    """From the right answers and the trials at each level."""
-    hits, trials = _as_counted(hits, trials)
-    grid, mass, best = _posterior(whole, hits, trials)
-    deviance = 2 * (_saturated(hits, trials) - best)
-    falls = 2 * (best - _saturated(hits.sum(), trials.sum())) > _RELIABLE_FALL
-    freedom = max(int(np.count_nonzero(trials)) - 3, 1)
-    poor = bool(chdtrc(freedom, deviance) < POOR_FIT)
-    if poor:  # The answers then count for only as much as their scatter around the curve allows.
-        grid, mass, _ = _posterior(whole, hits * freedom / deviance, trials * freedom / deviance)
-    return grid.summary(mass, grid.edges[0])._replace(poor=poor, falls=falls)
-
-
-def _saturated(hits: np.ndarray, trials: np.ndarray) -> float:
-    """The log-likelihood of the observed accuracies themselves."""
-    accuracy = hits / np.maximum(trials, 1e-9)
-    return float(np.sum(xlogy(hits, accuracy) + xlogy(trials - hits, 1 - accuracy)))
-
-
-def sensitivity(whole: Grid, hits: np.ndarray, trials: np.ndarray) -> np.ndarray:
-    """For each level, in proportion, how far the threshold would move if one wrong answer were right."""
-    hits, counted = _as_counted(hits, trials)
-    grid, mass, _ = _posterior(whole, hits, counted)
-    share = centres(grid.edges[0]).reshape(-1, 1, 1, 1)
-    log_odds = np.log(grid.accuracy / (1 - grid.accuracy))
-    covariance = np.tensordot(log_odds, mass * (share - np.sum(mass * share) / mass.sum()), 4)
-    return covariance * counted / np.maximum(trials, 1)
-
-
-def _as_counted(hits: np.ndarray, trials: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    share = WORTH * MOST_TRIALS / np.maximum(trials, MOST_TRIALS)
-    return hits * share, trials * share
-
-
-def _posterior(grid: Grid, hits: np.ndarray, trials: np.ndarray) -> tuple[Grid, np.ndarray, float]:
-    """A grid that is fine enough, the mass of its cells, and the largest log-likelihood."""
-    for zooms_left in range(ZOOMS, -1, -1):
-        log_likelihood = grid.log_likelihood(hits, trials)
-        mass = relative(log_likelihood) * grid.shape_prior
-        if not (zooms_left and is_coarse(mass)):
-            break
-        grid = Grid(grid.positions, grid.chance, zoomed(grid.edges, log_likelihood))
-    return grid, mass, float(log_likelihood.max())

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from analysis.stats.curves import Fit, Grid, fit_curve, sensitivity
+from analysis.stats.curves import Fit, Grid
+from analysis.stats.fitting import fit_curve, sensitivity
 from analysis.stats.regression import clustered_spread, distinct
 from analysis.stats.uncertainty import Z
 

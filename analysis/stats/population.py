@@ -19,18 +19,21 @@ from analysis.stats.curves import (
     threshold_at,
     zoomed,
 )
+from analysis.stats.fitting import fit_curve
 from analysis.stats.group_curves import Answers
 from analysis.stats.regression import twice_counted
 from analysis.stats.uncertainty import Z
 
 _CENTRES, _SCALES = 28, 8  # Cells.
 _NARROWEST, _WIDEST, _USUAL_SCALE = 0.01, 1.5, 0.2  # Of the distribution; the levels span 1.
-_FLAT = 2  # With a larger sigma, accuracy falls by under ten points over all the levels.
 _MEMBERS_AT_ONCE = 16
 
 
 def fit_population(grid: Grid, answers: Answers) -> Fit:
     hits, trials = answers.counts(len(grid.positions))
+    # A staircase goes to harder levels after luck and back after errors, so each member seems to have a
+    # slope. That adds up over members, but not in their pooled answers.
+    fall = fit_curve(grid, hits.sum(axis=0), trials.sum(axis=0)).fall
     centre_edges, scale_edges = np.linspace(0, 1, _CENTRES + 1), np.linspace(0, 1, _SCALES + 1)
     for zooms_left in range(ZOOMS, -1, -1):
         centre, scale = (
@@ -58,7 +61,7 @@ def fit_population(grid: Grid, answers: Answers) -> Fit:
         pull, answers.unit, answers.scene
     )
     below, above = np.hypot([fit.threshold - fit.low, fit.high - fit.threshold], Z * np.sqrt(max(shared, 0)))
-    return fit._replace(low=fit.threshold - below, high=fit.threshold + above, falls=fit.sigma < _FLAT)
+    return fit._replace(low=fit.threshold - below, high=fit.threshold + above, fall=fall)
 
 
 def _in_cells(grid: Grid, centre: np.ndarray, scale: np.ndarray) -> np.ndarray:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.stats.curves import Fit, Grid, curve, fit_curve
+from analysis.stats.curves import Fit, Grid, curve
+from analysis.stats.fitting import fit_curve
 from analysis.stats.group_curves import Answers, fit_pooled
 from analysis.stats.regression import distinct, group_accuracy
 from analysis.stats.verdicts import MEASURED, Row, group_verdict, unclear, verdict
@@ -88,8 +89,9 @@ class _GroupInSeries:
         if self.grid is None:
             return
         for member, fit in zip(self.members, self._member_fits(self.grid), strict=True):
-            row = self._about(self.names[member], self.trials[member], self.is_steered[member])
-            yield row | verdict(fit, self.grid, self.axis, self.hits[member], self.trials[member])
+            hits, trials, is_steered = self.hits[member], self.trials[member], self.is_steered[member]
+            row = self._about(self.names[member], trials, is_steered)
+            yield row | verdict(fit, self.grid, self.axis, hits, trials, is_steered=bool(is_steered))
 
     def points(self) -> Iterator[Row]:
         """Several staircases have none together, as each level has other people."""

@@ -27,6 +27,11 @@ def test_the_area_is_scikit_learns_for_ratings_and_for_scores(table, quick):
     assert quick(table).metacognition.set_index("observer")["auroc"].to_dict() == pytest.approx(expected)
 
 
+def test_scores_of_only_zero_and_one_are_no_confidence(table, quick):
+    hard = table.assign(score=table["score"].mask(table["observer"] == "model-1", table["response"]))
+    assert quick(hard).metacognition.query("kind == 'model'")["observer"].tolist() == ["model-2"]
+
+
 def test_the_report_gives_accuracy_at_each_rating(table, quick, tmp_path):
     results = quick(table.query("kind == 'human'"))
     text = write_report(results, tmp_path).read_text("utf-8")

@@ -9,7 +9,7 @@ import psignifit
 import pytest
 from psychophysics import FIXED, STEPS, Observers
 
-from analysis import write_report
+from analysis import thresholds_figure, write_report
 from analysis.report.findings import findings
 from analysis.stats.thresholds import fitted_accuracy
 
@@ -60,6 +60,51 @@ def test_intervals_cover_known_thresholds(monkeypatch, people, trials, layout, s
 
     found = summary(thresholds(people, trials, layout, studies, seed=0))
     assert found["covered"] >= 92 and found["threshold given"] >= 75 and abs(found["median bias"]) < 10
+
+
+def test_flat_observers_seldom_get_a_threshold(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    from threshold_coverage import by_luck
+
+    assert by_luck(1, 100, "fixed", 200, seed=0, accuracy=0.78)["threshold given"] <= 5
+    assert by_luck(12, 60, "staircase", 40, seed=0, accuracy=0.78)["threshold given"] <= 20
+    # One short staircase cannot tell them from others, so its interval must allow that there is none.
+    assert by_luck(1, 60, "staircase", 200, seed=0, accuracy=0.78)["with an upper end"] <= 5
+
+
+def test_a_staircase_with_an_unreliable_fall_says_so(quick):
+    table = scoring("p1", [0.9, 0.8, 0.8, 0.7, 0.6], n=16).assign(kind="human")
+    assert set(quick(table).thresholds["status"]) == {"unclear"}
+    (said,) = [text for text in findings(quick(table.assign(staircase="speed"))) if "falls to" in text]
+    assert "or more); accuracy does not fall reliably" in said
+
+
+def test_a_cliff_may_lie_anywhere_between_two_levels(quick):
+    table = scoring("m", [0.98, 0.98, 0.98, 0.5, 0.5, 0.5], (1, 1.3, 1.6, 2, 2.55, 3.2), n=1000)
+    (found,) = quick(table).thresholds.itertuples()
+    assert (found.low, found.high) == pytest.approx((1.6, 2))
+
+
+def test_accuracy_that_settles_above_chance_does_not_pull_the_interval_away(quick):
+    levels = np.array([1, 1.3, 1.6, 2, 2.55, 3.2, 4])
+    table = scoring("m", 0.65 + 0.33 / (1 + 2.3 * (levels / 2) ** 6), levels, n=1000)
+    (found,) = quick(table).thresholds.itertuples()
+    assert found.low < 2 < found.high < 2.55
+
+
+def test_accuracy_below_chance_is_short_of_a_threshold(quick):
+    (found,) = quick(scoring("m", [0.2] * 5)).thresholds.itertuples()
+    assert (found.status, found.high) == ("below", 0.5)
+
+
+def test_no_range_is_given_below_zero_encounters(quick):
+    (found,) = quick(scoring("m", [0.5] * 3, (0, 4, 8), "encounters")).thresholds.itertuples()
+    assert found.status == "below" and math.isnan(found.low) and math.isnan(found.high)
+
+
+def test_the_figure_labels_accuracies_below_chance(quick):
+    panel = thresholds_figure(quick(scoring("m", [1, 0.9, 0.7, 0.5, 0]))).axes[0]
+    assert {"0", "25", "50"} <= {label.get_text() for label in panel.get_yticklabels()}
 
 
 def test_what_the_levels_do_not_bracket_has_no_threshold(quick):

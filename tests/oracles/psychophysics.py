@@ -31,6 +31,7 @@ class Observers:
     lapse: float = 0.03
     spread: float = 0.0
     videos: float = 0.0
+    floor: float = 0.5  # What they score once they have lost the target.
 
     def members(self, uniform):
         """Shifts, widths and lapse rates, from (3, members) numbers between 0 and 1."""
@@ -42,14 +43,17 @@ class Observers:
         )
 
     def accuracy(self, level, shift, width, lapse):
+        reach = 1 - self.floor - lapse
+        if self.shape == "flat":
+            return np.full(np.broadcast(level, shift).shape, self.floor)
         if self.shape == "exponential":  # Each step of the level is another chance to lose the target.
-            return 0.5 + (0.5 - lapse) * 0.5 ** (level / self.place / np.exp(shift / 2))
+            return self.floor + reach * 0.5 ** (level / self.place / np.exp(shift / 2))
         # Encounters act by their count, and speed by its logarithm.
         beyond = np.log(level / self.place) if self.factor == "speed" else level - self.place
         z = (beyond - shift * self.width) / width
         if self.shape == "Weibull":
-            return 0.5 + (0.5 - lapse) * 0.5 ** np.exp(1.1 * np.minimum(z, 20))
-        return 0.5 + (0.5 - lapse) * (ndtr(-z) if self.shape == "normal" else expit(-1.7 * z))
+            return self.floor + reach * 0.5 ** np.exp(1.1 * np.minimum(z, 20))
+        return self.floor + reach * (ndtr(-z) if self.shape == "normal" else expit(-1.7 * z))
 
     def threshold(self, mean_curve=False):
         """Where the median observer, or else the mean of all, is 75% correct over endless videos."""
