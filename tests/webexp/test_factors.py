@@ -1,5 +1,6 @@
 """A study of the factors: its practice, instructions and export match its videos."""
 
+import h5py
 import numpy as np
 import pytest
 
@@ -7,7 +8,7 @@ import baselines
 import webexp
 from pathtracker import open_dataset
 
-COLUMNS = ["condition", "targets", "occluders", "appearance", "encounters", "speed"]
+COLUMNS = ["condition", "targets", "occluders", "appearance", "encounters", "arranged_encounters", "speed"]
 
 
 def test_factors_vary_within_people_and_reach_the_export_as_they_do_a_models_table(cli, tmp_path):
@@ -28,6 +29,18 @@ def test_factors_vary_within_people_and_reach_the_export_as_they_do_a_models_tab
     assert set(people["encounters"]) == {3} and set(people["appearance"]) == {"swapped"}
     model = baselines.evaluate("int-small", study).set_index("stimulus").loc[people.index, COLUMNS]
     assert people.to_numpy().tolist() == model.to_numpy().tolist()
+
+
+def test_chance_encounters_are_not_arranged_and_shared_scenes_are_named(make_study):
+    study = make_study(design="reversible", frames=[32], trials=8)
+    with h5py.File(next(study.glob("stimuli/test*.h5")), "r+") as file:
+        file.attrs.update(suite="tracking-1", videos_per_scene=2)
+    webexp.simulate(study, 1)
+    people = webexp.trial_table(study).query("phase == 'test'").set_index("stimulus")
+    assert people["arranged_encounters"].isna().all() and people["encounters"].notna().all()
+    with open_dataset(study) as dataset:
+        scenes = people.loc[dataset.ids, "scene"].tolist()
+    assert scenes[::2] == scenes[1::2] and len(set(scenes)) == 4
 
 
 def test_a_short_preset_does_not_shorten_reversible_videos(make_study):

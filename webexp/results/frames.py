@@ -9,7 +9,16 @@ import pandas as pd
 from webexp.results.methods import exclusion_rules
 from webexp.results.records import PERSON_FLAGS, TRIAL_FLAGS, Records
 
-_WHOLE = ("distractors", "targets", "occluders", "crossings", "encounters", "confidence", "confidence_levels")
+_WHOLE = (
+    "distractors",
+    "targets",
+    "occluders",
+    "crossings",
+    "encounters",
+    "arranged_encounters",
+    "confidence",
+    "confidence_levels",
+)
 _COUNTS = ["answers", "test_trials", "dropped_frames", *(f"trials_{flag}" for flag in TRIAL_FLAGS)]
 _MEASURES = ["accuracy", "practice_accuracy", "catch_accuracy", "mean_rt_ms", "worst_duration_error_ms"]
 _DEVICE = ["refresh_hz", "pixel_ratio", "window_width", "window_height", "browser"]

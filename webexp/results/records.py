@@ -33,7 +33,7 @@ _FLAG_SQL = {
 _TRIALS = f"""
     SELECT p.observer, v.stimulus, v.label, a.response, a.response = v.label AS correct, a.rt_ms,
         f.condition, f.source, f.design, f.distractors, f.frames, f.speed,
-        f.targets, f.occluders, f.appearance, v.crossings, v.encounters,
+        f.targets, f.occluders, f.appearance, v.crossings, v.encounters, f.arranged_encounters, v.scene,
         :frame_rate AS frame_rate, t.phase, a.position, p.group_name AS "group",
         a.confidence, nullif(:confidence_levels, 0) AS confidence_levels, a.confidence_rt_ms,
         CASE WHEN t.ladder IS NULL THEN '' ELSE :staircase END AS staircase,

@@ -36,7 +36,8 @@ def adopt_settings(db: Connection, stimuli: Stimuli, lock: bool) -> None:
         db.execute("DELETE FROM files")
         db.execute("DELETE FROM videos")
     for file, dataset in stimuli.datasets.items():
-        insert(db, "files", {"file": file} | dataset.condition_columns(), "REPLACE")
+        own = {"file": file, "arranged_encounters": dataset.factors.get("encounters")}
+        insert(db, "files", own | dataset.condition_columns(), "REPLACE")
     _add_new_videos(db, stimuli)
     write_meta(db, "design", settings)
 
@@ -71,13 +72,13 @@ def _add_new_videos(db: Connection, stimuli: Stimuli) -> None:
     known = db.execute("SELECT stimulus, file, label FROM videos").fetchall()
     ids, ranked = {id_ for id_, _, _ in known}, Counter((file, label) for _, file, label in known)
     rows = []
-    for file, row, id_, label, crossings, encounters in stimuli.catalogue():
+    for file, row, id_, label, *facts in stimuli.catalogue():
         if id_ not in ids:
-            rows.append((file, row, id_, label, ranked[file, label], crossings, encounters))
+            rows.append((file, row, id_, label, ranked[file, label], *facts))
             ranked[file, label] += 1
     db.executemany(
-        "INSERT INTO videos (file, row, stimulus, label, rank, crossings, encounters) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO videos (file, row, stimulus, label, rank, crossings, encounters, scene) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         rows,
     )
 

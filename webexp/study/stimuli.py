@@ -91,14 +91,15 @@ class Stimuli:
         files = {f"stimuli/{file}": dataset.fingerprint for file, dataset in self.datasets.items()}
         return self.study.config.locked_settings() | files
 
-    def catalogue(self) -> Iterator[tuple[str, int, str, int, int | None, int | None]]:
-        """File, row, id, label, crossings and encounters of every usable video, in the order of their use."""
+    def catalogue(self) -> Iterator[tuple[str, int, str, int, int | None, int | None, str | None]]:
+        """File, row, id, label, crossings, encounters and scene of each usable video, in the order of use."""
         for (file, label), rows in self.order.items():
             dataset = self.datasets[file]
             for row in rows.tolist():
                 crossings = None if dataset.crossings is None else int(dataset.crossings[row])
                 encounters = None if dataset.encounters is None else int(dataset.encounters[row])
-                yield file, row, str(dataset.ids[row]), label, crossings, encounters
+                scene = None if dataset.scenes is None else str(dataset.scenes[row])
+                yield file, row, str(dataset.ids[row]), label, crossings, encounters, scene
 
     def _check_names(self) -> None:
         """`evaluate` takes a study's test videos from test*.h5, so these must be the ones that people see."""
