@@ -256,7 +256,13 @@ def erase(
     print(
         f"Erased {what}. These held them:" if erased.files else f"Erased {what}.", *erased.files, sep="\n  "
     )
-    print("Copies that you made elsewhere, and reports, still hold them: make those again.")
+    if erased.still_in:
+        print(
+            "These files of yours still hold them. Delete them, or make them again:",
+            *erased.still_in,
+            sep="\n  ",
+        )
+    print("Copies and reports outside the study's folder are yours to replace.")
 
 
 @app.command()

@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -51,6 +52,26 @@ def test_a_damaged_backup_is_named_and_every_other_file_is_erased(cli, two_peopl
     assert {"recruiter-ids.csv", newest.name} <= holding(two_people, "who-stays")
     damaged.unlink()
     assert cli("experiment", "erase", two_people, "who-withdraws").code == 0
+
+
+def test_copies_that_were_set_aside_are_erased_or_named(cli, two_people):
+    private, killed = two_people / "private", two_people / "export/.pathtracker.partial"
+    shutil.copy(webexp.back_up(two_people), private / "people.sqlite.old")
+    shutil.copy(private / "people.sqlite-wal", private / "people.sqlite-wal.old")
+    webexp.export_study(two_people, two_people / "march")
+    shutil.copytree(two_people / "march", killed / "new")
+    refused = cli("experiment", "erase", two_people, "who-withdraws")
+    assert refused.code == 1 and "people.sqlite-wal.old is no database" in refused.err
+    assert not killed.exists() and holding(private, "who-withdraws") == {"people.sqlite-wal.old"}
+    assert "people.sqlite.old" in holding(private, "who-stays")
+    (private / "people.sqlite-wal.old").unlink()
+    done = cli("experiment", "erase", two_people, "who-withdraws")
+    named = done.out.partition("still hold them")[2].split()
+    assert done.code == 0 and [Path(word).name for word in named if "march" in word] == [
+        "participants.csv",
+        "recruiter-ids.csv",
+        "trials.csv",
+    ]
 
 
 def test_without_a_database_the_export_loses_only_the_erased_person(cli, two_people):

@@ -12,9 +12,11 @@ from pathlib import Path
 from pathtracker.formats.tables import read_csv, write_csv
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, written_aside
+from pathtracker.support.staging import staged
 from webexp.results.backups import sole_upkeep
 from webexp.results.export import FILES, export_study
 from webexp.results.records import has_answers
+from webexp.results.traces import files_that_name, peoples_databases
 from webexp.study.assignment import release
 from webexp.study.database import connect
 from webexp.study.folder import Study
@@ -28,6 +30,8 @@ class Erased:
     observer: str = ""
     answers: int = 0
     files: list[Path] = field(default_factory=list)
+    still_in: list[Path] = field(default_factory=list)
+    """The user's own files in the study's folder that name them, such as a report. These are left alone."""
 
 
 class _Failures(dict[Path, str]):
@@ -51,8 +55,7 @@ def erase(folder: PathLike, person: str) -> Erased:
         live = study.database("people")
         with failures.noted(live):
             study.stored_answers("people")
-        databases = [path for path in live.parent.rglob("people*.sqlite") if path.stat().st_size]
-        databases.sort(key=lambda path: (path != live, path))
+        databases = peoples_databases(live)
         id_, observers = _identify(study, databases, name, failures)
         note = _note_of_erasure(study, id_)
         observers += json.loads(note.read_bytes()) if note.exists() else []
@@ -70,13 +73,19 @@ def erase(folder: PathLike, person: str) -> Erased:
         for leftover in live.parent.glob("backups/.people-*.partial*"):  # From a backup that was killed.
             leftover.unlink()
         _erase_from_export(study, observers, erased, failures)
+        with failures.noted(study.folder):
+            for path in files_that_name(study.folder, observers):
+                if not path.is_relative_to(live.parent):
+                    erased.still_in.append(path)
+                elif path != note:
+                    failures.setdefault(path, f"{path} is no database that can be changed.")
         if failures:
             done = ", ".join(str(path) for path in erased.files if path not in failures)
             raise UserError(
                 f"{erased.observer} is not fully erased{f', but is gone from {done}' if done else ''}. "
                 "These may still hold them:\n"
                 + "".join(f"  {reason}\n" for reason in failures.values())
-                + "Close what reads them, or delete a damaged backup, and run this again."
+                + "Close what reads them, or delete a copy that cannot be changed, and run this again."
             )
         note.unlink()
     return erased
@@ -141,6 +150,9 @@ def _empty_the_log(db: sqlite3.Connection) -> None:
 
 
 def _erase_from_export(study: Study, observers: list[str], erased: Erased, failures: _Failures) -> None:
+    if (study.folder / "export").is_dir():
+        with failures.noted(study.folder / "export"), staged(study.folder / "export"):
+            pass  # This clears what a killed export has left, and fails while one is being written.
     paths = [path for name in FILES["human"] if (path := study.folder / "export" / name).exists()]
     erased.files += paths
     # First their rows go, which needs no database.
