@@ -124,7 +124,7 @@ def test_an_id_alone_only_resumes_and_is_flagged(site):
     first = site.person("a").start().answer(3)
     first.watch()
     second = site.person(" a ").enter()
-    assert second.state == {"token": second.token, "stage": "device", "position": 3}
+    assert second.state == {"token": second.token, "stage": "device", "position": 3, "swapped_keys": False}
     assert second.post("video", position=3, showing="f" * 16).status == 409  # until this device is checked
     second.post("device", **DEVICE)
     second.answer()

@@ -101,7 +101,7 @@ def test_mistakes_in_questions_are_named(make_study, add_questions):
     text = path.read_text()
     for old, new, message in [
         ('\nname = "hand"', '\nname = "age"', "'age' is used twice"),
-        ('\nname = "hand"', '\nname = "My hand"', "questions.name is 'My hand'"),
+        ('\nname = "hand"', '\nname = "My hand"', "'my hand' needs a name for its column"),
         ('"Right", "=Both"]', '"Left"]', "two or more choices"),
         ('\ntype = "choice"', '\ntype = "text"', "has choices"),
         ("max = 120", "max = 12", "min above its max"),

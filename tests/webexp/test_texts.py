@@ -131,3 +131,51 @@ def test_init_again_changes_the_language_of_all_but_edited_texts(make_study):
     make_study(language="Spanish", overwrite=True)
     assert (texts / "consent.md").read_text() == "Ours"
     assert "Acepto" in (texts / "words.toml").read_text("utf-8")
+
+
+def test_questions_and_words_get_pictures_and_placeholders(make_study, add_questions, open_site):
+    folder = add_questions(make_study({"contact": "a_b@example.org"}))
+    settings = folder / "study.toml"
+    asked = settings.read_text().replace("Anything else?", "![](scale.svg) {minuten}")
+    settings.write_text(asked.replace('"=Both"', '"<b>*{yes_key}*"'))
+    (folder / "texts/words.toml").write_text('rest = "![](scale.svg)"')
+    (folder / "texts/consent.md").write_text("[Write to us](mailto:{contact})")
+    with pytest.raises(
+        UserError, match="words.toml: rest shows scale.svg.*\n.*question remarks shows scale.svg"
+    ):
+        webexp.check_study(folder)
+    (folder / "texts/scale.svg").write_text("<svg/>")
+    assert notes_on(folder, "the question remarks holds {minuten}")
+    client = open_site(folder).client
+    page = client.get("/").text
+    assert [client.get(path).text for path in re.findall('<img src="(.*?)"', page)] == ["<svg/>"] * 2
+    assert '&lt;b&gt;*<kbd data-key="1"></kbd>*' in page and 'href="mailto:a_b@example.org"' in page
+
+
+def test_another_contact_is_another_version_of_the_consent(make_study, edit):
+    folder = make_study({"contact": "a@example.org"})
+    version, content = webexp.Study.load(folder).texts.stored()
+    edit(folder, {"contact": "b@example.org"})
+    assert "a@example.org" in content and webexp.Study.load(folder).texts.stored()[0] != version
+
+
+def test_a_restart_under_way_names_a_text_with_the_wrong_keys(site, caplog):
+    site.person("a").start()
+    (site.folder / "texts/instructions.md").write_text("Press F for yes.")
+    with open_app(webexp.Study.load(site.folder)):
+        assert 'instructions.md says "Press F for yes."' in caplog.text
+
+
+def test_the_language_and_questions_as_people_type_them(make_study, edit):
+    folder = make_study({"language": "DE_CH"})
+    with (folder / "study.toml").open("a") as settings:
+        settings.write(
+            '[[questions]]\nname="Tired"\ntext="?"\ntype="Choice"\nwhen="Before"\nchoices=[1, 2.5]'
+        )
+    config = webexp.Study.load(folder).config
+    (question,) = config.questions
+    assert (config.language, question.name, question.when) == ("de-CH", "tired", "before")
+    assert question.choices == ["1", "2.5"]
+    edit(folder, {"language": "Deutsch"})
+    with pytest.raises(UserError, match='a code such as "de"'):
+        webexp.Study.load(folder)

@@ -24,6 +24,9 @@ def show(experiment: Experiment, db: Connection, token: str, showing: Showing) -
     """Note that the current video goes out."""
     person = experiment.person(db, token)
     _require_current(person, showing.position)
+    # A restored backup may lack replies that the page has sent, and later they would never be asked for.
+    if showing.position == 0 and experiment.state(db, token)["stage"] == "question":
+        raise Refusal(409, "out_of_order", "The questions come before the videos.")
     _keep_place(experiment, db, person)
     key = [person["id"], showing.position]
     db.execute(

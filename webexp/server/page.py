@@ -3,15 +3,16 @@
 import re
 from pathlib import PurePosixPath
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 from webexp.server.protocol import Experiment
 from webexp.study import keys, recruiters, schedule
 from webexp.study.questions import MAX_CHARACTERS
-from webexp.study.texts import MARKDOWN, PICTURES, checksum, images, placeholders, shipped_words
+from webexp.study.texts import MARKDOWN, PICTURES, checksum, inline_tokens, placeholders, shipped_words
 
 RIGHT_TO_LEFT = ("ar", "fa", "he", "ps", "ur", "yi")
 
@@ -30,9 +31,10 @@ class Page:
             settings=_settings(experiment),
             scripts=scripts,
             direction="rtl" if config.language.partition("-")[0] in RIGHT_TO_LEFT else "ltr",
-            texts={name: self._document(text) for name, text in self._texts.markdown.items()},
+            texts={name: self._render(MARKDOWN.parse(text)) for name, text in self._texts.markdown.items()},
             say=self._say,
-            inline=self._inline,
+            inline=lambda text: self._render(MARKDOWN.parseInline(text)),
+            plain=lambda text: _fill(str(escape(text)), self._values),
             arrows=keys.ARROWS,
             key_rows=keys.ROWS,
             max_characters=MAX_CHARACTERS,
@@ -61,21 +63,20 @@ class Page:
             field: Markup('<span data-field="{}"></span>').format(field)
             for field in placeholders(self._originals[name])
         }
-        return _fill(MARKDOWN.renderInline(self._texts.words[name]), later | self._values | values)
+        return self._render(MARKDOWN.parseInline(self._texts.words[name]), later | self._values | values)
 
-    def _inline(self, text: str) -> Markup:
-        return _fill(MARKDOWN.renderInline(text), self._values)
-
-    def _document(self, text: str) -> Markup:
-        tokens = MARKDOWN.parse(text)
-        for image in images(tokens):
+    def _render(self, tokens: list[Token], values: dict[str, object] | None = None) -> Markup:
+        for link in inline_tokens(tokens, "link_open"):  # as in [Write to us](mailto:{contact})
+            contact = quote(self._texts.from_settings["contact"], safe="@")
+            link.attrs["href"] = str(link.attrs["href"]).replace(quote("{contact}"), contact)
+        for image in inline_tokens(tokens, "image"):
             address = str(image.attrs["src"])
             if (content := self._texts.pictures.get(address)) is not None:
                 suffix = PurePosixPath(unquote(address)).suffix.lower()
                 name = checksum(content) + suffix
                 self.pictures[name] = content, PICTURES.get(suffix, "application/octet-stream")
                 image.attrs["src"] = f"pictures/{name}"
-        return _fill(MARKDOWN.renderer.render(tokens, MARKDOWN.options, {}), self._values)
+        return _fill(MARKDOWN.renderer.render(tokens, MARKDOWN.options, {}), values or self._values)
 
 
 def _fill(html: str, values: dict[str, Any]) -> Markup:
@@ -94,6 +95,7 @@ def _settings(experiment: Experiment) -> dict[str, Any]:
     return config.playback.model_dump() | {
         "texts": experiment.texts_version,
         "design": experiment.design,
+        "mark": experiment.mark,
         "preview": preview,
         "id_parameters": recruiters.id_parameters(config.recruitment),
         "lab": config.recruitment.platform == "lab",

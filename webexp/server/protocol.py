@@ -5,6 +5,7 @@ Every step may be repeated, and changes nothing the second time.
 """
 
 import json
+import secrets
 import time
 from collections.abc import Callable
 from sqlite3 import Connection, Row
@@ -12,7 +13,7 @@ from typing import Any
 
 from webexp.study import assignment, recruiters
 from webexp.study.config import Group
-from webexp.study.database import Store, read_meta
+from webexp.study.database import Store, read_meta, write_meta
 from webexp.study.folder import SERVED, Audience
 from webexp.study.lock import adopt_settings
 from webexp.study.messages import Refusal
@@ -41,6 +42,7 @@ class Experiment:
         self.store = Store(path, durable=self.real)
         try:
             self.store.run(self._prepare)
+            self.mark = self.store.run(_mark)
             if self.real:
                 path.with_name(SERVED).touch()
         except BaseException:
@@ -58,7 +60,8 @@ class Experiment:
     def state(self, db: Connection, token: str) -> State:
         """What the browser should show next. It holds no label, no video id and no test answer."""
         person = self.person(db, token)
-        return {"position": person["position"] or 0} | self._stage(db, person)
+        always = {"position": person["position"] or 0, "swapped_keys": bool(person["swapped_keys"])}
+        return always | self._stage(db, person)
 
     def _stage(self, db: Connection, person: Row) -> State:
         if person["finished"] is not None:
@@ -74,7 +77,7 @@ class Experiment:
         trial = self.schedule.describe(person["position"])
         if trial["before"] in ("practice_again", "test") and self.config.practice.trials:
             trial["score"] = self.practice_score(db, person)
-        return {"stage": "trial", "trial": trial, "swapped_keys": bool(person["swapped_keys"])}
+        return {"stage": "trial", "trial": trial}
 
     def _waiting(self, db: Connection, person: Row) -> State:
         if self.real and not recruiters.is_ready(self.config.recruitment):
@@ -145,6 +148,15 @@ class Experiment:
 def update(db: Connection, participant: int, **values: Any) -> None:
     columns = ", ".join(f"{name} = ?" for name in values)
     db.execute(f"UPDATE participants SET {columns} WHERE id = ?", [*values.values(), participant])
+
+
+def _mark(db: Connection) -> str:
+    """Tells this study from others that a browser has met at the same address, as a lab's computer does."""
+    if read_meta(db, "mark") is None:
+        # Where 0.1.0 admitted people, their browsers have kept their sessions under no mark.
+        has_people = db.execute("SELECT 1 FROM participants").fetchone()
+        write_meta(db, "mark", "" if has_people else secrets.token_hex(4))
+    return read_meta(db, "mark")
 
 
 def _score(db: Connection, person: Row, first: int, end: int) -> int:

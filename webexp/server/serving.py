@@ -21,7 +21,7 @@ from webexp.study.database import snapshot
 from webexp.study.folder import Study
 from webexp.study.lock import is_locked
 from webexp.study.messages import MAX_BYTES
-from webexp.study.proofreading import refuse_wrong_texts
+from webexp.study.proofreading import refuse_wrong_texts, wrong_texts
 from webexp.study.stimuli import Stimuli
 
 CONNECTIONS = 4000  # a browser opens up to six while the page loads
@@ -41,8 +41,10 @@ def open_app(study: Study) -> Iterator[Flask]:
     with ExitStack() as stack:
         stimuli = stack.enter_context(closing(Stimuli(study)))
         with snapshot(study.stored_answers("people")) as db:
-            if not is_locked(db):  # A restart must never shut out people who are under way.
+            if not is_locked(db):
                 refuse_wrong_texts(study)
+        for problem in wrong_texts(study):  # A restart must never shut out people who are under way.
+            logging.getLogger(__name__).warning("Warning: %s", problem)
         people = Experiment(stimuli, "people")
         stack.callback(people.store.close)
         preview = Experiment(stimuli, "preview")

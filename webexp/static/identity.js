@@ -16,12 +16,18 @@ function fromLink() {
   return { id, study: parameter("STUDY_ID") ?? "", session: parameter("SESSION_ID") ?? "" };
 }
 
+// A reload is the same person. The link, opened anew in their tab, may be the next one.
+function fromTab() {
+  const isOpenedAnew = performance.getEntriesByType("navigation")[0]?.type === "navigate";
+  return !isOpenedAnew && history.state?.mark === settings.mark ? history.state.identity : null;
+}
+
 export async function findIdentity() {
   const linked = fromLink();
   if (!settings.lab && !settings.preview) return linked;
-  const identity = linked.id ? linked : (history.state?.identity ?? (await askWhose()));
+  const identity = linked.id ? linked : (fromTab() ?? (await askWhose()));
   // The tab keeps the id and the address bar does not, so a link copied from there starts someone new.
-  history.replaceState({ ...history.state, identity }, "", location.pathname);
+  history.replaceState({ ...history.state, identity, mark: settings.mark }, "", location.pathname);
   return identity;
 }
 
@@ -54,7 +60,7 @@ export async function startNextPerson(previous) {
     await ask("next");
     identity.id = document.querySelector("#next input").value.trim() || identity.id;
   }
-  history.replaceState({ identity }, "");
+  history.replaceState({ identity, mark: settings.mark }, "");
   return reload();
 }
 

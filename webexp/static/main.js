@@ -79,9 +79,9 @@ async function recover(error) {
   if (error.reason === "outdated") return reload();
   if (error.status === 401) {
     // They may have been erased, so nothing is sent until they ask for it.
-    if (!settings.preview) await ask("unknown");
-    session.forget();
-    return session.enter();
+    const isSomeoneElse = !settings.preview && (await ask("unknown")) === "next";
+    session.forget(isSomeoneElse); // A lab may give an erased person's id to another.
+    return isSomeoneElse ? startNextPerson(session.identity) : session.enter();
   }
   const state = await session.post("state");
   if (session.lost) return state;

@@ -1,5 +1,6 @@
 // What must outlive a reload, such as the token and an answer that the server has not yet acknowledged.
 // The tab's history entry keeps it even with cookies blocked; local storage lets a second tab find it.
+import { settings } from "./settings.js";
 
 export function nonce() {
   const bytes = crypto.getRandomValues(new Uint8Array(16));
@@ -14,7 +15,7 @@ function unlessBlocked(action) {
   }
 }
 
-const keyOf = (name) => `pathtracker ${location.pathname} ${name}`;
+const keyOf = (name) => `pathtracker ${location.pathname}${settings.mark} ${name}`;
 export const readInBrowser = (name) => unlessBlocked(() => JSON.parse(localStorage.getItem(keyOf(name))));
 export const keepInBrowser = (name, value) => unlessBlocked(() => localStorage.setItem(keyOf(name), JSON.stringify(value)));
 export const keepInTab = (changes) => unlessBlocked(() => history.replaceState({ ...history.state, ...changes }, ""));

@@ -26,9 +26,10 @@ export class Session {
     return state;
   }
 
-  // For a session that the server does not know. The record of the videos that were seen here stays.
-  forget() {
-    this.memory.save({ token: null, visit: nonce(), reached: 0, debriefed: false, unsent: null, unsentReply: null });
+  // For a session that the server does not know. The record of the videos that were seen stays with the person.
+  forget(isSomeoneElse) {
+    this.memory.save({ token: null, visit: nonce(), reached: 0, replied: [], debriefed: false, unsent: null, unsentReply: null });
+    if (isSomeoneElse) this.memory.save({ seen: [] });
     setUnfinished(this.identity, false);
   }
 
@@ -39,6 +40,7 @@ export class Session {
   }
 
   reply(reply) {
+    this.memory.save({ replied: [...(this.memory.values.replied ?? []), reply.question] });
     return this.#deliver("reply", "unsentReply", reply);
   }
 
@@ -54,8 +56,12 @@ export class Session {
   async post(step, body = {}) {
     const reply = await this.connection.post(step, body, this.memory.values.token);
     if (reply?.stage) {
-      this.lost ||= reply.position < this.memory.values.reached;
-      if (reply.position !== this.memory.values.reached) this.memory.save({ reached: reply.position });
+      const { reached, replied = [] } = this.memory.values;
+      if (reply.position < reached || replied.includes(reply.question)) {
+        this.lost = true;
+        this.memory.save({ replied: [] });
+      }
+      if (reply.position !== reached) this.memory.save({ reached: reply.position });
       if (["question", "trial", "finished"].includes(reply.stage)) setUnfinished(this.identity, reply.stage !== "finished");
     }
     return reply;

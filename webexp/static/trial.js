@@ -108,12 +108,12 @@ async function giveFeedback(trial, response, lastFrame, { practice_label: label,
   await sleep(settings.feedback_ms);
 }
 
-// Sends the answer that a reload caught, once it has its confidence.
+// Sends the answer that a reload caught. A rating that is asked for a second time has no response time.
 export async function sendUnsent(session) {
   const { unsent, unsentTrial } = session.memory.values;
-  const isUnrated = settings.confidence_levels && !unsent.confidence;
-  if (isUnrated) showTrial(unsentTrial);
-  return session.answer(isUnrated ? await rate(unsent) : unsent);
+  if (!settings.confidence_levels || unsent.confidence) return session.answer(unsent);
+  showTrial(unsentTrial);
+  return session.answer({ ...(await rate(unsent)), confidence_rt_ms: null });
 }
 
 // Returns the state that the server sends once the answer is on its disk.
@@ -126,7 +126,7 @@ export async function runTrial(session, trial) {
   session.memory.save({ unsent: answer, unsentTrial: trial });
   setStep("answered", answer.response);
   player.clear();
-  const state = await sendUnsent(session);
+  const state = await session.answer(settings.confidence_levels ? await rate(answer) : answer);
   if ("practice_label" in state) await giveFeedback(trial, answer.response, lastFrame, state);
   return state;
 }

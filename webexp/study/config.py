@@ -2,11 +2,12 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pathtracker.support.toml import Section
 from webexp.study.keys import key_code
 from webexp.study.questions import Question
+from webexp.study.typed import any_case, language_tag
 
 FORMAT_VERSION = 1
 
@@ -35,7 +36,6 @@ PersonFlag = Literal[
 ]
 Platform = Literal["lab", "prolific", "sona", "generic"]
 
-_lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Share = Annotated[float, Field(ge=0, le=1)]
 Milliseconds = Annotated[int, Field(ge=0, le=60_000)]
 Code = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
@@ -52,7 +52,7 @@ class Group(Section):
 
 class Test(Section):
     trials: int = Field(ge=2, le=2000)
-    viewers_per_video: Annotated[int | str, _lower] = 1
+    viewers_per_video: Annotated[int | str, any_case] = 1
     rest_every: int = Field(default=10, ge=0)
     show_score: bool = False
 
@@ -99,7 +99,7 @@ class Response(Section):
 
 
 class Staircase(Section):
-    factor: Annotated[Literal["", "speed", "encounters"], _lower] = ""
+    factor: Annotated[Literal["", "speed", "encounters"], any_case] = ""
     levels: list[float] = []
     harder_after: int = Field(default=3, ge=2, le=6)
 
@@ -118,8 +118,8 @@ class Playback(Section):
 
 
 class Exclusion(Section):
-    participants: list[Annotated[PersonFlag, _lower]] = ["unfinished"]
-    trials: list[Annotated[TrialFlag, _lower]] = []
+    participants: list[Annotated[PersonFlag, any_case]] = ["unfinished"]
+    trials: list[Annotated[TrialFlag, any_case]] = []
     min_catch_accuracy: Share = 0.75
     min_accuracy: Share = 0.55
     min_rt_ms: Milliseconds = 100
@@ -128,7 +128,7 @@ class Exclusion(Section):
 
 
 class Recruitment(Section):
-    platform: Annotated[Platform, _lower] = "lab"
+    platform: Annotated[Platform, any_case] = "lab"
     public_url: str = ""
     timeout_minutes: float = Field(default=30, gt=0)
     id_parameter: Code = "id"
@@ -141,7 +141,7 @@ class Recruitment(Section):
 class Config(Section):
     format_version: Literal[1]
     title: str = Field(min_length=1)
-    language: str = Field(default="en", pattern=r"^[a-z]{2,3}(-[A-Za-z0-9]{2,8})*$")
+    language: Annotated[str, AfterValidator(language_tag)] = "en"
     contact: str = Field(default="", max_length=300)
     seed: int = Field(ge=0)
     groups: list[Group] = Field(min_length=1)

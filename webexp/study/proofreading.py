@@ -9,12 +9,12 @@ from webexp.study.folder import Study
 from webexp.study.keys import US_LABELS
 from webexp.study.named_keys import PLACEHOLDERS, named_keys
 from webexp.study.starter_files import is_edited
-from webexp.study.texts import LANGUAGES, MARKDOWN, PICTURES, images, placeholders, shipped_words, unfilled
+from webexp.study.texts import LANGUAGES, PICTURES, picture_addresses, placeholders, shipped_words, unfilled
 
 
 def refuse_wrong_texts(study: Study) -> None:
     """Stop at texts that would mislead a participant."""
-    if problems := list(_problems(study)):
+    if problems := list(wrong_texts(study)):
         raise UserError("\n".join(problems))
 
 
@@ -28,12 +28,12 @@ def notes_on_texts(study: Study) -> Iterator[str]:
             f"{folder / 'consent.md'} is still the starter text. "
             "Put in your contact details and what your ethics board requires."
         )
-    for place, text in _all_texts(study).items():
+    for place, text in (_documents(study) | _edited_words(study)).items():
         if any(named.key not in PLACEHOLDERS for named in named_keys(text)):
             yield f"{place} names a key. With {{yes_key}} and {{no_key}}, it shows each person's own."
-    for name, text in study.texts.markdown.items():
+    for place, text in (_documents(study) | _questions(study)).items():
         if unknown := unfilled(text):
-            yield f"{folder / name}.md holds {{{min(unknown)}}}, which is not filled in."
+            yield f"{place} holds {{{min(unknown)}}}, which is not filled in."
     yield from _notes_on_words(study)
 
 
@@ -61,17 +61,30 @@ def _notes_on_words(study: Study) -> Iterator[str]:
         yield f"The study's language is {language}, but in {path} these are in English: {listed(same)}."
 
 
-def _all_texts(study: Study) -> dict[str, str]:
-    folder, shipped = study.folder / "texts", shipped_words(study.config.language)
-    edited = {name: word for name, word in study.texts.words.items() if word != shipped[name]}
-    return {f"{folder / name}.md": text for name, text in study.texts.markdown.items()} | {
-        f"{folder / 'words.toml'}: {name}": word for name, word in edited.items()
+def _documents(study: Study) -> dict[str, str]:
+    """Like the two below, each text by the place where a researcher finds it."""
+    return {f"{study.folder / 'texts' / name}.md": text for name, text in study.texts.markdown.items()}
+
+
+def _edited_words(study: Study) -> dict[str, str]:
+    path, shipped = study.folder / "texts" / "words.toml", shipped_words(study.config.language)
+    return {f"{path}: {name}": word for name, word in study.texts.words.items() if word != shipped[name]}
+
+
+def _questions(study: Study) -> dict[str, str]:
+    """They are not searched for keys, as a test of comprehension may well offer the wrong one."""
+    return {
+        f"{study.folder / 'study.toml'}: the question {question.name}": " ".join(
+            [question.text, *question.choices]
+        )
+        for question in study.config.questions
     }
 
 
-def _problems(study: Study) -> Iterator[str]:
+def wrong_texts(study: Study) -> Iterator[str]:
     response, folder = study.config.response, study.folder / "texts"
-    for place, text in _all_texts(study).items():
+    texts = _documents(study) | _edited_words(study)
+    for place, text in texts.items():
         for key, answer, sentence in named_keys(text):
             if reason := _contradiction(response, key, answer):
                 yield (
@@ -81,11 +94,11 @@ def _problems(study: Study) -> Iterator[str]:
                 break
     if response.counterbalance and placeholders(study.texts.markdown["consent"]) & {"yes_key", "no_key"}:
         yield f"{folder / 'consent.md'} names the keys, which are counterbalanced only after the consent."
-    for name, text in study.texts.markdown.items():
-        for address in (str(image.attrs["src"]) for image in images(MARKDOWN.parse(text))):
+    for place, text in (texts | _questions(study)).items():
+        for address in picture_addresses(text):
             if address not in study.texts.pictures and not address.startswith("data:"):
                 yield (
-                    f"{folder / name}.md shows {address}, which is no picture in {folder}. Put it there, as "
+                    f"{place} shows {address}, which is no picture in {folder}. Put it there, as "
                     f"one of {' '.join(PICTURES)}: the page loads nothing from other sites."
                 )
 

@@ -1,10 +1,12 @@
 """Questions before or after the videos: what `study.toml` may ask, and which replies fit."""
 
-from typing import Literal, Self
+import re
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from pathtracker.support.toml import Section
+from webexp.study.typed import any_case, number_as_text
 
 MAX_CHARACTERS = 1000
 
@@ -13,11 +15,11 @@ Value = int | float | str | None
 
 
 class Question(Section):
-    name: str = Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")
-    type: Literal["choice", "number", "text"]
+    name: Annotated[str, any_case]
+    type: Annotated[Literal["choice", "number", "text"], any_case]
     text: str = Field(min_length=1)
-    when: Literal["before", "after"] = "after"
-    choices: list[str] = Field(default=[], max_length=50)
+    when: Annotated[Literal["before", "after"], any_case] = "after"
+    choices: list[Annotated[str, number_as_text]] = Field(default=[], max_length=50)
     min: float | None = None
     max: float | None = None
     required: bool = False
@@ -25,6 +27,11 @@ class Question(Section):
 
     @model_validator(mode="after")
     def _fits_its_type(self) -> Self:
+        if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", self.name):
+            raise ValueError(
+                f"the question {self.name!r} needs a name for its column: a letter from a to z, "
+                "and then up to 39 such letters, digits or _"
+            )
         if self.type == "choice" and not 2 <= len(self.choices) == len(set(self.choices)):
             raise ValueError(f"the question {self.name!r} needs two or more choices, which all differ")
         if self.type != "choice" and self.choices:

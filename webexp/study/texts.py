@@ -46,12 +46,14 @@ class Texts:
     questions: dict[str, str]
     pictures: dict[str, bytes]
     """By their address in the Markdown. One that cannot be served is left out."""
+    from_settings: dict[str, str]
+    """The title and the contact, which the consent form shows too."""
 
     def stored(self) -> tuple[str, str]:
         """The version's name, and its content as JSON."""
         pictures = {address: checksum(content) for address, content in self.pictures.items()}
         extra = {"words": self.words, "questions": self.questions, "pictures": pictures}
-        content = json.dumps(self.markdown | extra)
+        content = json.dumps(self.markdown | extra | self.from_settings)
         return f"t{checksum(content.encode())}", content
 
 
@@ -65,13 +67,14 @@ def read_texts(folder: Path, config: Config) -> Texts:
     usable = {
         name: word for name, word in own.items() if name in shipped and not unfilled(word, shipped[name])
     }
-    pictures = {}
-    for text in markdown.values():
-        for image in images(MARKDOWN.parse(text)):
-            if path := _picture(folder, str(image.attrs["src"])):
-                pictures[str(image.attrs["src"])] = path.read_bytes()
     questions = {question.name: question.text for question in config.questions}
-    return Texts(markdown, shipped | usable, own, questions, pictures)
+    pictures = {}
+    for text in (*markdown.values(), *usable.values(), *questions.values()):
+        for address in picture_addresses(text):
+            if path := _picture(folder, address):
+                pictures[address] = path.read_bytes()
+    from_settings = {"title": config.title, "contact": config.contact}
+    return Texts(markdown, shipped | usable, own, questions, pictures, from_settings)
 
 
 def shipped_words(language: str) -> dict[str, str]:
@@ -90,8 +93,12 @@ def unfilled(text: str, original: str = "") -> set[str]:
     return placeholders(text) - placeholders(original) - EVERYWHERE
 
 
-def images(tokens: list[Token]) -> list[Token]:
-    return [child for token in tokens for child in token.children or () if child.type == "image"]
+def inline_tokens(tokens: list[Token], kind: str) -> list[Token]:
+    return [child for token in tokens for child in token.children or () if child.type == kind]
+
+
+def picture_addresses(text: str) -> list[str]:
+    return [str(image.attrs["src"]) for image in inline_tokens(MARKDOWN.parse(text), "image")]
 
 
 def _picture(folder: Path, address: str) -> Path | None:

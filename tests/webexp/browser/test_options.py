@@ -71,8 +71,10 @@ def test_pictures_in_the_texts_are_shown(make_study, serve, visit):
         assert visit(url).sees("consent").get_by_alt_text("Our logo").evaluate("e => e.naturalWidth") == 37
 
 
-def test_counterbalanced_keys_are_those_that_the_screens_name(server, visit):
-    running = server(keys=["F", "J"], counterbalance=True)
+def test_counterbalanced_keys_are_those_that_the_screens_name(make_study, serve, visit):
+    folder = make_study(QUICK, keys=["F", "J"], counterbalance=True)
+    (folder / "texts/debrief.md").write_text("Your key for yes was {yes_key}.")
+    running = serve(folder)
     for no, yes in ("FJ", "JF"):
         tab = visit(running.url)
         tab.keys = (f"Key{no}", f"Key{yes}")
@@ -86,7 +88,9 @@ def test_counterbalanced_keys_are_those_that_the_screens_name(server, visit):
         tab.page.keyboard.press("ArrowLeft")
         tab.answer(0, 1)
         tab.answer(1, 0)
-        tab.finish([2, 3])
+        tab.answer(2)
+        tab.answer(3)
+        assert f"Your key for yes was {yes}." in tab.sees("debrief").inner_text()
     table = webexp.trial_table(running.folder)
     assert table["response"].tolist() == [1, 0, 1, 1] * 2
     assert "".join(table["key"].str[-1]) == "JFJJ" + "FJFF"
@@ -136,6 +140,7 @@ def test_confidence_and_replies_survive_reloads(make_study, add_questions, serve
 
     table, person = webexp.trial_table(running.folder), webexp.participant_table(running.folder).iloc[0]
     assert table["response"].tolist() == [0, 1, 1, 1] and table["confidence"].tolist() == [2, 4, 1, 1]
+    assert table["confidence_rt_ms"].isna().tolist() == [True, False, False, False]
     assert not table["flag_seen_twice"].any() and (person["q_age"], person["q_hand"]) == (30.5, "=Both")
     assert "No, thanks <b>" in webexp.export_study(running.folder)[-1].read_text()
 

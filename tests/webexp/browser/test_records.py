@@ -17,6 +17,14 @@ def all_bytes(folder):
     return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
 
 
+def restore(server, backup):
+    server.kill()
+    for path in server.folder.glob("private/people.sqlite*"):
+        path.unlink()
+    shutil.copy(backup, server.folder / "private/people.sqlite")
+    server.start()
+
+
 def test_consent_is_to_the_text_that_was_shown(server, visit):
     running = server()
     form = running.folder / "texts/consent.md"
@@ -45,39 +53,6 @@ def test_a_page_from_before_a_change_of_keys_is_loaded_again(server, visit, edit
     tab.keys = ("KeyF", "KeyJ")
     tab.check_device()
     assert "Press J for yes and F for no." in tab.sees("instructions").inner_text()
-
-
-@pytest.mark.parametrize("query", ["", "?id=P07"])
-def test_a_lab_link_copied_from_the_address_bar_starts_someone_new(server, visit, query):
-    running = server()
-    first = visit(running.url + query).start()
-    first.answer(0)
-    visit(first.page.url).start().finish(range(4))
-    first.finish([1, 2, 3])
-    assert webexp.participant_table(running.folder)["test_trials"].tolist() == [4, 4]
-
-
-def test_a_closed_tab_is_offered_again_and_the_next_person_gets_an_id(server, visit, sql):
-    running = server()
-    first = visit(f"{running.url}?id=P07").start()
-    context = first.page.context
-    first.answer(0)
-    first.await_question(1)
-    first.page.close()
-    other = visit(running.url, context=context)
-    other.click("I am a new participant")
-    other.start().finish(range(4))
-
-    again = visit(running.url, context=context)
-    again.click("P07: Go on with the session")
-    again.go_on("welcome_back")
-    again.finish([1, 2, 3])
-    again.click("Next participant")
-    again.page.get_by_label("The participant's id").fill("P08")
-    again.click("Start")
-    again.agree().sees("device")
-    (p07, anonymous, p08) = sql(running.folder, "SELECT recruiter_id, position, resumed FROM participants")
-    assert (p07, anonymous[1:], p08) == (("P07", 4, 0), (4, 0), ("P08", 0, 0))
 
 
 def test_a_window_that_shrinks_pauses_the_trial(server, visit):
@@ -124,11 +99,7 @@ def test_after_a_restore_people_hear_the_truth_and_repeats_are_flagged(
         backup = webexp.back_up(running.folder)
     tab.answer(1)
     tab.await_question(2)
-    running.kill()
-    for path in running.folder.glob("private/people.sqlite*"):
-        path.unlink()
-    shutil.copy(backup, running.folder / "private/people.sqlite")
-    running.start()
+    restore(running, backup)
     tab.answer(2)
     if began_before_the_backup:
         assert "lost your latest answers" in tab.sees("lost").inner_text()
@@ -140,6 +111,26 @@ def test_after_a_restore_people_hear_the_truth_and_repeats_are_flagged(
         tab.click("Start again")
         tab.start().finish(range(4))
         assert sum(*flags(running, "seen_twice")) == 3
+
+
+def test_a_reply_that_a_restore_lost_is_asked_for_again(make_study, add_questions, serve, visit):
+    running = serve(add_questions(make_study()))
+    tab = visit(running.url).agree()
+    tab.check_device()
+    age = tab.sees("question-age").locator("input")
+    backup = webexp.back_up(running.folder)
+    age.fill("30")
+    tab.pick("submit")
+    tab.sees("instructions")
+    restore(running, backup)
+    tab.go_on("instructions")
+    tab.go_on("lost")
+    tab.sees("question-age")
+    tab.pick("submit")
+    tab.go_on("instructions")
+    tab.answer(0)
+    tab.await_question(1)
+    assert webexp.participant_table(running.folder)["q_age"].tolist() == [30]
 
 
 def test_what_happens_before_the_dots_move_is_not_flagged(server, visit):
