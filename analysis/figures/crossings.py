@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 from analysis.figures.labels import short_labels, shortening_note
 from analysis.figures.layout import Captions
 from analysis.figures.multiples import multiples
-from analysis.figures.style import BAND, DASHED, caveats, colours, interval_entry, line, styled
+from analysis.figures.style import BAND, DASHED, caveats, colours, featured_note, interval_entry, line, styled
 from analysis.stats.accuracy import LAST_BIN
 from analysis.stats.results import Results
 from pathtracker.stimuli.encounters import NEAR
@@ -34,7 +34,7 @@ def encounters_figure(results: Results, narrow: bool = False) -> Figure | None:
 @styled()
 def _by_count(results: Results, table: pd.DataFrame, column: str, narrow: bool) -> Figure | None:
     tables = dict(iter(table.groupby("observer")))
-    groups = [group for group in results.groups if group.name in tables]
+    groups = [group for group in results.featured if group.name in tables]
     if not groups:
         return None
     band = tables.get(results.reference.name) if results.reference else None
@@ -44,7 +44,7 @@ def _by_count(results: Results, table: pd.DataFrame, column: str, narrow: bool) 
     if results.chance is not None:
         legend.append(line("Chance", DASHED))
     labels = short_labels(group.name for group in results.models)
-    notes = [*caveats(results), _MEANING[column]]
+    notes = [*caveats(results), _MEANING[column], *featured_note(results)]
     if len(results.conditions) > 1:
         notes.append("Each observer's conditions are pooled here; the test in tests.csv holds them fixed.")
     captions = Captions(f"Accuracy by {column}", legend, [*notes, *shortening_note(labels)])

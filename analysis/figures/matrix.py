@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
@@ -14,7 +15,9 @@ from matplotlib.ticker import MaxNLocator
 from analysis.figures.labels import short_labels, shortening_note, text_width
 from analysis.figures.layout import Captions, Margins, RowNames, panel_width, sheet
 from analysis.figures.style import INK, SMALL, caveats, line, styled
+from analysis.stats.measure import KAPPA
 from analysis.stats.results import Results
+from analysis.trials.conditions import ALL
 from analysis.trials.observers import Group
 
 MOST_NAMED = 20  # Participants of one kind; more than this share a block with one label.
@@ -29,13 +32,16 @@ _DIVIDER: dict[str, Any] = {"color": INK, "lw": 0.6, "ls": "-"}
 @styled()
 def matrix_figure(results: Results, narrow: bool = False) -> Figure | None:
     """None where no two observers have a defined κ."""
-    kappa = results.consistency.to_numpy()
+    table, pooled = _pooled_if_sparse(results)
+    kappa = table.to_numpy()
     if np.isnan(kappa).all():
         return None
     owner = {name: group for group in results.groups for name in group.members}
-    groups = {name: owner[name] for name in results.consistency.index}
+    groups = {name: pooled if pooled and name == pooled.name else owner[name] for name in table.index}
     sizes = Counter(group.kind for group in groups.values())
     edges, places, labels = _rows(groups, sizes)
+    if pooled:
+        labels[pooled.name] = pooled.label
     # Columns carry the numbers of their rows: upright names would fit neither a phone nor many observers.
     numbered = {name: f"{number}. {label}" for number, (name, label) in enumerate(labels.items(), start=1)}
     rows = RowNames(numbered, narrow)
@@ -44,7 +50,7 @@ def matrix_figure(results: Results, narrow: bool = False) -> Figure | None:
     legend: list[Artist] = [Patch(label="Undefined", **_UNDEFINED)]
     if len(sizes) > 1:
         legend.append(line("Between kinds of observer", _DIVIDER))
-    captions = Captions("Error consistency between observers", legend, _notes(results, labels))
+    captions = Captions("Error consistency between observers", legend, _notes(results, labels, pooled))
     margins = Margins(rows.room, 0, 0.25, 0.55)
     figure, (panel,) = sheet(captions, narrow, [1], width, [max(width, tall_enough)], margins)
 
@@ -70,6 +76,20 @@ def matrix_figure(results: Results, narrow: bool = False) -> Figure | None:
     return figure
 
 
+def _pooled_if_sparse(results: Results) -> tuple[pd.DataFrame, Group | None]:
+    """Many participants who mostly saw different videos become one row: their own would show only noise."""
+    table, people = results.consistency, results.reference
+    members = [name for name in table.index if people and name in people.members]
+    if not people or len(members) <= MOST_NAMED or table.loc[members, members].notna().mean(axis=None) > 0.25:
+        return table, None
+    agreement = results.agreement
+    overall = agreement[(agreement["condition"] == ALL) & (agreement["metric"] == KAPPA)]
+    names = [people.name, *table.index.drop(members)]
+    table = table.reindex(index=names, columns=names)
+    table.loc[people.name] = table[people.name] = overall.set_index("observer")["value"].reindex(names)
+    return table, people
+
+
 def _rows(groups: dict[str, Group], sizes: Counter[str]) -> tuple[np.ndarray, list[float], dict[str, str]]:
     """The edges of the cells, and the place and text of each label."""
     blocks = {kind for kind, size in sizes.items() if kind != "model" and size > MOST_NAMED}
@@ -89,12 +109,14 @@ def _rows(groups: dict[str, Group], sizes: Counter[str]) -> tuple[np.ndarray, li
     return np.array(edges), places, labels
 
 
-def _notes(results: Results, labels: dict[str, str]) -> list[str]:
+def _notes(results: Results, labels: dict[str, str], pooled: Group | None) -> list[str]:
     mean = ", as the mean over their conditions" if len(results.conditions) > 1 else ""
     method = (
         f"Columns are numbered like the rows. κ is estimated from the videos that both answered{mean}. It is "
         "undefined for the same observer, with too few shared videos, or where neither makes errors."
     )
+    if pooled:
+        method += " The first row is the mean over participants, and its first cell κ between them."
     return [*caveats(results), results.reword(method), *shortening_note(labels)]
 
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from analysis.figures.labels import short_labels, shortening_note
 from analysis.figures.layout import Captions
 from analysis.figures.multiples import multiples
-from analysis.figures.style import caveats, colours, line, mark, styled
+from analysis.figures.style import caveats, colours, featured_note, line, mark, styled
 from analysis.stats.measure import PEARSON, WITHIN
 from analysis.stats.results import Results
 from analysis.trials.conditions import ALL
@@ -36,7 +36,7 @@ def per_video(results: Results, group: Group) -> np.ndarray:
 @styled()
 def scatter_figure(results: Results, narrow: bool = False) -> Figure | None:
     """None without shared videos."""
-    found = {group.name: per_video(results, group) for group in results.models}
+    found = {group.name: per_video(results, group) for group in results.featured if group.kind == "model"}
     found = {name: points for name, points in found.items() if points.size}
     if results.reference is None or not found:
         return None
@@ -49,6 +49,7 @@ def scatter_figure(results: Results, narrow: bool = False) -> Figure | None:
     ]
     title = f"Models against {results.participants}, " + results.reword("video by video")
     notes = [*caveats(results, comparing=True), *_notes(results, found, viewers), *shortening_note(labels)]
+    notes += featured_note(results)
     table = results.agreement[results.agreement["condition"] == ALL]
     rows = {(row.observer, row.metric): row for row in table.itertuples()}
     titles = [

@@ -131,3 +131,9 @@ def save_figure(figure: Figure, path: PathLike, creator: str | None = None) -> N
     }
     with written_aside(path) as partial:
         figure.savefig(partial, format=kind, **options.get(kind, {}))
+
+
+def featured_note(results: Results) -> list[str]:
+    if len(results.featured) == len(results.groups):
+        return []
+    return ["Of the shortcuts, only the most accurate is shown."]

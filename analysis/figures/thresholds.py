@@ -19,6 +19,7 @@ from analysis.figures.style import (
     caveats,
     colours,
     dots_with_intervals,
+    featured_note,
     interval_entry,
     line,
     mark,
@@ -50,7 +51,7 @@ def thresholds_figure(results: Results, narrow: bool = False) -> Figure | None:
     every = list(results.thresholds.groupby(["factor", "scope"], sort=False))
     tables = {key: table.set_index("observer", drop=False) for key, table in every[:MOST_SERIES]}
     points = dict(iter(results.psychometric.groupby(["factor", "scope"])))
-    groups = [group for group in results.groups if any(group.name in own.index for own in tables.values())]
+    groups = [group for group in results.featured if any(group.name in own.index for own in tables.values())]
     labels = short_labels(group.name for group in groups if group.kind == "model")
     rows = RowNames({group.name: labels.get(group.name, group.label) for group in groups}, narrow)
     columns = 1 if narrow else min(len(tables), 2)
@@ -58,7 +59,12 @@ def thresholds_figure(results: Results, narrow: bool = False) -> Figure | None:
     left = max(rows.room, 0.55)
     width, below = panel_width(narrow, columns, left, _GAP, most=4), rows.panel_height(len(groups))
     titles = [wrapped("" if scope == ALL else str(scope), width, SMALL) for _, scope in tables]
-    notes = [*caveats(results), *_notes(results, len(every)), *shortening_note(labels)]
+    notes = [
+        *caveats(results),
+        *_notes(results, len(every)),
+        *featured_note(results),
+        *shortening_note(labels),
+    ]
     figure, axes = sheet(
         Captions("Thresholds", _legend(pd.concat(tables.values()), groups, results.chance), notes),
         narrow,

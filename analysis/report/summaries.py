@@ -141,7 +141,9 @@ def agreement_summary(results: Results, overall: bool) -> tuple[pd.DataFrame, li
 
 
 def tests_summary(results: Results, models: bool) -> pd.DataFrame:
-    names = nouns(results)
+    """A setting that does not vary has nothing to test, and its row is in the CSV file only."""
+    names, tests = nouns(results), results.tests
+    unvaried = tests["note"].fillna("").str.startswith("needs two")
     rows = [
         {
             "Observer": names[row.observer],
@@ -153,7 +155,7 @@ def tests_summary(results: Results, models: bool) -> pd.DataFrame:
             "p, Holm": _p(row.p_holm),
             "Note": results.reword(row.note),
         }
-        for row in records(results.tests[(results.tests["kind"] == "model") == models])
+        for row in records(tests[((tests["kind"] == "model") == models) & ~unvaried])
     ]
     return text_table(rows)
 

@@ -76,6 +76,15 @@ class Results:
     def shortcuts(self) -> list[Group]:
         return [group for group in self.models if group.is_shortcut]
 
+    @cached_property
+    def featured(self) -> list[Group]:
+        """The groups that get a panel or a curve. Beside other models, one shortcut stands for them all."""
+        if not self.contenders or not self.shortcuts:
+            return self.groups
+        accuracy = self.accuracy.groupby("observer")["accuracy"].mean()
+        best = max(self.shortcuts, key=lambda group: accuracy[group.name])
+        return [group for group in self.groups if group is best or not group.is_shortcut]
+
     @property
     def participants(self) -> str:
         return self.reference.who if self.reference else "participants"

@@ -14,8 +14,8 @@ from pathtracker.support.files import refuse_overwrite
 
 FOLDER = "pathtracker-demo"
 MODELS = ("int-reversible", "sort", "kalman")
-# 300 videos with ten viewers each: a video's share of "yes" then has enough levels to plot against a model's.
-STUDY = "--preset pilot --design reversible --frames 64 --trials 20 --people 150 --viewers 10 --seed 1"
+# 288 videos with ten viewers each: a video's share of "yes" then has enough levels to plot against a model's.
+STUDY = "--preset pilot --design reversible --frames 64 --trials 16 --people 180 --viewers 10 --seed 1"
 
 
 def _unused_folder() -> Path:
@@ -49,7 +49,7 @@ def command(
     splits = ["--train", 2000, "--val", 500, "--test", 500]
     _run("generate", "--design", "reversible", *splits, "--out", data, *replace)
     _run("experiment", "init", study, *STUDY.split(), *replace)
-    _run("experiment", "simulate", study, "--people", 150, *replace)
+    _run("experiment", "simulate", study, "--people", 180, *replace)
     _run("experiment", "export", study, *replace)
     _run("audit", study, "--out", tables[0], *replace)
     for model, table in zip(MODELS, tables[1:], strict=True):
@@ -57,9 +57,14 @@ def command(
     _run("analyze", study, *tables, "--out", report, *replace)
 
     print(f"\nThe report, whose participants are simulated: {(report / 'report.html').absolute()}")
+    print("They are built to lose the dot at near misses, so their agreement says nothing about people.")
     print("\nTo take the experiment yourself (3 minutes), open the address that this prints:")
     print(f"  {command_line('experiment', 'serve', study)}")
     print("Then stop it with Ctrl-C, and see your own answers against the models':")
     print(f"  {command_line('analyze', study, *tables, '--out', out / 'my-report')}")
-    print("To train an InT of your own (30 minutes):")
-    print(f"  {command_line('train', 'int-small', '--data', data, '--minutes', 30)}")
+    print("To train a network of your own, and see where it stands on the benchmark:")
+    run = out / "my-run"
+    print(
+        f"  {command_line('train', 'convgru-small', '--data', 'tracking-1', '--minutes', 30, '--out', run)}"
+    )
+    print(f"  {command_line('benchmark', run, '--out', out / 'benchmark')}")

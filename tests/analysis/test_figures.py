@@ -178,3 +178,19 @@ def test_each_panel_counts_its_own_people(study, quick):
         quick(table[(table.kind == "model") | (first_half == (table.condition == "short"))])
     )
     assert words(figure).count("3 people") == 2 and "6 people" not in words(figure)
+
+
+def test_beside_other_models_only_the_best_shortcut_gets_a_panel(study, quick):
+    table = study(models=[Population(0.8), Population(0.5), Population(0.75)], videos=200, crossings=True)
+    results = quick(table.replace({"model-2": "shortcut-markers", "model-3": "shortcut-pace"}))
+    for name in ("correlation", "crossings", "thresholds"):
+        text = words(FIGURES[name](results))
+        assert "shortcut-pace" in text and "shortcut-markers" not in text and "only the most accurate" in text
+    assert "shortcut-markers" in words(FIGURES["agreement"](results))
+
+
+def test_many_people_who_share_few_videos_are_one_row_of_the_matrix(study, quick):
+    results = quick(study(people=40, videos=200, viewers=4))
+    kappa = results.agreement.query("condition == 'all' and metric == 'error_consistency'")["value"]
+    (mesh,) = FIGURES["consistency"](results).axes[0].collections
+    assert mesh.get_array().shape == (3, 3) and mesh.get_array()[0].tolist() == pytest.approx(kappa.tolist())
