@@ -80,7 +80,8 @@ def _pooled_if_sparse(results: Results) -> tuple[pd.DataFrame, Group | None]:
     """Many participants who mostly saw different videos become one row: their own would show only noise."""
     table, people = results.consistency, results.reference
     members = [name for name in table.index if people and name in people.members]
-    if not people or len(members) <= MOST_NAMED or table.loc[members, members].notna().mean(axis=None) > 0.25:
+    defined = np.isfinite(table.loc[members, members].to_numpy())
+    if not people or len(members) <= MOST_NAMED or defined.mean() > 0.25:
         return table, None
     agreement = results.agreement
     overall = agreement[(agreement["condition"] == ALL) & (agreement["metric"] == KAPPA)]
