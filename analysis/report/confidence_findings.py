@@ -19,7 +19,7 @@ def confidence_findings(results: Results) -> Iterator[str]:
         if pd.isna(row.auroc):
             yield f"Confidence cannot be related to accuracy for {who}: {row.note}."
             continue
-        verdict = "did not reliably tell right answers from wrong ones"
+        verdict = "was not shown to differ between right and wrong answers"
         if round(row.low, 2) > 0.5 or round(row.high, 2) < 0.5:  # As printed.
             verdict = (
                 f"was {'higher' if row.auroc > 0.5 else 'lower'} after right answers than after wrong ones"

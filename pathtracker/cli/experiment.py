@@ -108,7 +108,10 @@ def init(
         )
     with closing(Stimuli(made)) as stimuli:
         groups = describe_groups(stimuli)
+        tested = [stimuli.datasets[file].settings for group in made.config.groups for file in group.test]
     print_table(groups.header, groups.rows)
+    for leak in dict.fromkeys(settings.leak for settings in tested if settings and settings.leak):
+        print(f"Note: {leak}")
     print(f"\nWrote {study / 'study.toml'}, {study / 'texts'} and {study / 'stimuli'}. Edit the first two.")
     if made.config.language != "en":
         print("The texts are model-translated. Have a native speaker read them before you recruit.")

@@ -47,7 +47,7 @@ def test_knowing_which_condition_is_easy_is_no_insight(study, quick, row):
     table["response"] = table["response"].mask(easy & (table.index % 11 > 0), table["label"])
     results = quick(table.assign(confidence=np.where(easy, 4, 1)))
     assert row(results.metacognition, "humans").auroc == pytest.approx(0.5)
-    assert any("did not reliably tell" in sentence for sentence in findings(results))
+    assert any("was not shown to differ" in sentence for sentence in findings(results))
 
 
 def test_without_errors_there_is_no_area(answers, quick, row):

@@ -163,6 +163,10 @@ def test_overwriting_drops_old_stimuli_and_simulated_answers(make_study):
         (["--preset", "threshold", "--viewers", "5"], "leave --viewers out"),
         (["--preset", "threshold", "--speed", "2", "--speed", "3"], "three or more values of speed"),
         (["--preset", "threshold", "--frames", "32"], "frames × speed of 128 or more"),
+        (
+            ["--preset", "threshold", "--staircase", "encounters", "--frames", "32", "--speed", "4"],
+            "64 frames or more",
+        ),
         (["--people", "0"], "people must be"),
         (["--viewers", "0"], "viewers_per_video"),
         (["--recruiter", "mturk"], "'prolific'"),
@@ -216,3 +220,10 @@ def test_a_newer_database_is_refused(site, sql):
     sql(site.folder, "PRAGMA user_version = 999")
     with pytest.raises(UserError, match="Upgrade"):
         webexp.study_status(site.folder)
+
+
+@pytest.mark.parametrize(("frames", "leaks"), [(32, True), (64, False)])
+def test_init_says_when_reversible_videos_are_too_short_to_take_tracking(cli, tmp_path, frames, leaks):
+    words = ["--preset", "pilot", "--design", "reversible", "--frames", frames]
+    result = cli("experiment", "init", tmp_path / "study", *words)
+    assert result.code == 0 and ("may be answered without tracking" in result.out) == leaks

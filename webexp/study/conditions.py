@@ -13,14 +13,13 @@ from pathtracker.formats.conditions import distinct_datasets
 from pathtracker.formats.dataset import Dataset, open_dataset, resolve
 from pathtracker.info import verify
 from pathtracker.stimuli.designs import design_names
+from pathtracker.stimuli.designs.reversible import SAFE_FRAMES, SAFE_LENGTH
 from pathtracker.stimuli.settings import Settings, combinations
 from pathtracker.support.checks import only_given
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 from webexp.study.presets import Preset
 
-SHORTEST_PATH = 128
-"""Frames × speed. A shorter reversible video can be answered from glimpses of its ends."""
 _FASTEST, _SPEED_LEVELS = 4, 7
 
 
@@ -35,24 +34,25 @@ def generated_files(plan: Preset, seed: int, given: Mapping[str, Sequence[Any]])
     """A file for each combination of the settings that are `given`, with the preset's for the others."""
     reversible, frames = plan.design.lower() == "reversible", plan.frames
     if plan.staircase == "speed" and reversible:
-        frames = (SHORTEST_PATH,)  # so that it can start at speed 1
+        frames = (SAFE_LENGTH,)  # so that it can start at speed 1
     elif reversible:
         frames = (Settings.frames,)  # At a preset's 32 frames, glimpses of the ends answer it.
     values: dict[str, Sequence[Any]] = {"frames": frames, "distractors": plan.distractors, **given}
     if plan.staircase == "encounters":
         values.setdefault("encounters", range(max(values.get("targets", [1])) - 1, 9))
     if plan.staircase == "speed":
-        slowest = min(max(1, SHORTEST_PATH / max(min(values["frames"]), 1)), 2) if reversible else 1
+        slowest = min(max(1, SAFE_LENGTH / max(min(values["frames"]), 1)), 2) if reversible else 1
         # Equal ratios, rounded up to steps of 0.05.
         steps = np.ceil(20 * np.geomspace(slowest, _FASTEST, _SPEED_LEVELS) - 1e-9) / 20
         values.setdefault("speed", steps.tolist())
     conditions = combinations({"design": [plan.design], "seed": [seed], **values})
     for settings in conditions:
-        if plan.staircase and reversible and settings.frames * settings.speed < SHORTEST_PATH:
+        is_short = settings.frames < SAFE_FRAMES or settings.frames * settings.speed < SAFE_LENGTH
+        if plan.staircase and reversible and is_short:
             raise UserError(
-                f"In a staircase, reversible videos need frames × speed of {SHORTEST_PATH} or more, not "
-                f"{settings.frames} × {settings.speed:g}. Shorter ones can be answered without tracking, "
-                "which would move the threshold. Give more --frames, or a higher --speed."
+                f"In a staircase, reversible videos need {SAFE_FRAMES} frames or more, and frames × speed of "
+                f"{SAFE_LENGTH} or more, not {settings.frames} × {settings.speed:g}. Shorter ones can be "
+                "answered without tracking, which would move the threshold. Give more --frames."
             )
     return [TestFile(f"test-{settings.condition}.h5", settings) for settings in conditions]
 
