@@ -48,11 +48,13 @@ def test_imported_fresh_videos_are_refused(small_data):
 @pytest.mark.parametrize("name", shipped_runs())
 def test_shipped_weights_refuse_the_last_of_their_training_videos(name):
     run = find_run(name)
-    source = run.record["data"]["training"]
-    settings = Settings(**source["generator"])
-    path = imported("again.h5", "train", source["videos"] - 3, settings=settings)
-    with open_dataset(path) as dataset, pytest.raises(UserError, match="3 of the 4 videos"):
-        refuse_seen(run, dataset)
+    # A suite has no training split to speak of, so its validation videos stand in.
+    data = run.record["data"]
+    for source in data["validation"].get("parts", [data["training"]]):
+        settings = Settings(**source["generator"])
+        path = imported(f"{settings.name}.h5", source["split"], source["videos"] - 3, settings=settings)
+        with open_dataset(path) as dataset, pytest.raises(UserError, match="3 of the 4 videos"):
+            refuse_seen(run, dataset)
 
 
 def test_generated_test_files_and_other_lengths_need_no_drawing(monkeypatch):
