@@ -44,7 +44,7 @@ def test_the_installed_wheel_runs_the_demo_beside_the_users_own_analysis_py(tmp_
     assert (report / "correlation.png").exists()
     accuracy = pd.read_csv(report / "accuracy.csv").query("condition == 'all'").set_index("observer")
     assert set(accuracy["kind"]) == {"simulated", "model"}
-    assert accuracy.loc["int-reversible", "accuracy"] > 0.7
+    assert accuracy.loc["convgru-small-reversible", "accuracy"] > 0.85
     assert accuracy.filter(like="shortcut-", axis=0)["accuracy"].max() < 0.62
     agreement = pd.read_csv(report / "agreement.csv")
     assert len(agreement) > 20 and agreement["value"].notna().all()

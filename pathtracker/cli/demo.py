@@ -13,7 +13,7 @@ from pathtracker.cli.common import Overwrite, command_line
 from pathtracker.support.files import refuse_overwrite
 
 FOLDER = "pathtracker-demo"
-MODELS = ("int-reversible", "sort", "kalman")
+MODELS = ("convgru-small-reversible", "sort", "kalman")
 # 288 videos with ten viewers each: a video's share of "yes" then has enough levels to plot against a model's.
 STUDY = "--preset pilot --design reversible --frames 64 --trials 16 --people 180 --viewers 10 --seed 1"
 
@@ -39,7 +39,7 @@ def command(
     out: Annotated[Path | None, typer.Option(help="Folder to write.", show_default=FOLDER)] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Run the whole workflow at a small size, with simulated participants and a trained InT."""
+    """Run the whole workflow at a small size, with simulated participants and a trained network."""
     out = out or _unused_folder()
     refuse_overwrite(out, overwrite)
     replace = ["--overwrite"] if overwrite else []
