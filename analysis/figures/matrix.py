@@ -85,6 +85,8 @@ def _pooled_if_sparse(results: Results) -> tuple[pd.DataFrame, Group | None]:
         return table, None
     agreement = results.agreement
     overall = agreement[(agreement["condition"] == ALL) & (agreement["metric"] == KAPPA)]
+    if overall.empty:  # As when everyone was on a staircase.
+        return table, None
     names = [people.name, *table.index.drop(members)]
     table = table.reindex(index=names, columns=names)
     table.loc[people.name] = table[people.name] = overall.set_index("observer")["value"].reindex(names)

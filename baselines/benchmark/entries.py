@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from baselines.benchmark.intervals import Estimate, accuracy, difference
-from pathtracker.stimuli.suites import VIDEOS_PER_TRACK, Suite
+from pathtracker.stimuli.suites import SUITES, VIDEOS_PER_TRACK, Suite
 from pathtracker.support.intervals import Floats
 
 ALL = "all"
@@ -105,7 +105,9 @@ def _trained_on(trials: pd.DataFrame) -> str:
         return [str(value) for value in trials[column].dropna().unique() if value] if column in trials else []
 
     if said("trained_on"):
-        return "; ".join(said("trained_on") + said("budget"))
+        # A suite's name alone would read as if the model had seen the test.
+        data = [f"other videos like {name}'s" if name in SUITES else name for name in said("trained_on")]
+        return "; ".join(data + said("budget"))
     if said("fitted_on"):
         return f"{int(float(said('fitted_on')[0])):,} other videos of each track"
     return "not stated"
