@@ -63,7 +63,7 @@ class Client:
     async def take_part(self, until: float, pace: float, tally: Tally) -> None:
         page = (await self.send("GET /")).decode()
         if pace:
-            for asset in re.findall(r'href="(static/.*?)"', page):
+            for asset in re.findall(r'(?:href|src)="(static/.*?)"', page):
                 await self.send(f"GET /{asset}")
         visit = secrets.token_hex(8)
         self.token = json.loads(await self.post("enter", id=visit, visit=visit))["token"]

@@ -118,7 +118,7 @@ def test_hundreds_of_connections_stay_open_at_once(make_study, serve):
             connection = stack.enter_context(
                 closing(http.client.HTTPConnection("127.0.0.1", server.port, timeout=60))
             )
-            connection.request("GET", "/static/settings.js")
+            connection.request("GET", "/static/study.js")
             assert connection.getresponse().status == 200
 
 

@@ -4,7 +4,6 @@ import hmac
 import sqlite3
 from collections.abc import Callable
 from functools import cache
-from importlib.resources import files
 from typing import Any, TypeVar
 
 from flask import Blueprint, Flask, Response, abort, current_app, jsonify, render_template, request
@@ -16,6 +15,7 @@ from pathtracker.support.errors import UserError
 from pathtracker.support.toml import Section
 from webexp.results.status import study_status
 from webexp.server import admission, answering
+from webexp.server.assets import read_assets
 from webexp.server.page import Page
 from webexp.server.protocol import Experiment, State
 from webexp.study.messages import MAX_BYTES, Answer, Consent, Device, Entry, Refusal, Reply, Showing
@@ -68,8 +68,7 @@ def create_app(experiment: Experiment, preview: Experiment | None = None) -> Fla
 def _participant_routes(experiment: Experiment) -> Blueprint:
     routes = Blueprint(experiment.audience, __name__)
     run = experiment.store.run
-    assets = {path.name: path.read_bytes() for path in files("webexp").joinpath("static").iterdir()}
-    page = Page(experiment, scripts=sorted(name for name in assets if name.endswith(".js")))
+    assets, page = read_assets(), Page(experiment)
     target_paths = cache(experiment.stimuli.target_paths)  # Everyone practises on the same few videos.
 
     def step(work: Callable[..., Any], *message: Section) -> Any:

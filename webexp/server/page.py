@@ -18,7 +18,7 @@ RIGHT_TO_LEFT = ("ar", "fa", "he", "ps", "ur", "yi")
 
 
 class Page:
-    def __init__(self, experiment: Experiment, scripts: list[str]) -> None:
+    def __init__(self, experiment: Experiment) -> None:
         self._texts, config = experiment.study.texts, experiment.config
         self._originals = shipped_words("en")
         self._several = any(dataset.targets > 1 for dataset in experiment.stimuli.datasets.values())
@@ -29,7 +29,6 @@ class Page:
         self.html = templates.get_template("study.html").render(
             config=config,
             settings=_settings(experiment),
-            scripts=scripts,
             direction="rtl" if config.language.partition("-")[0] in RIGHT_TO_LEFT else "ltr",
             texts={name: self._render(MARKDOWN.parse(text)) for name, text in self._texts.markdown.items()},
             say=self._say,
