@@ -38,6 +38,7 @@ COMMANDS = {
     "analyze": "analyze",
     "plan": "plan",
     "mot": "mot",
+    "sot": "sot",
 }
 
 

@@ -1,0 +1,2 @@
+from .protocol import Footage as Footage
+from .protocol import Tracker as Tracker
