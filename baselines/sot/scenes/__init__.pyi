@@ -1,0 +1,2 @@
+from .scene import Scene as Scene
+from .settings import SceneSettings as SceneSettings
