@@ -110,16 +110,25 @@ class InTCell(Cell):
         scale, shift = w[f"{name} scale"], w[f"{name} shift"]
         return normalise(convolve(x, w[name]), scale, shift, self.channels, not self.videos_are_independent)
 
+    def _suppression(self, surround: Tensor, gain: Tensor) -> Tensor:
+        """What inhibition takes from the input."""
+        return self.activation(surround * gain)
+
+    def _gating_inhibition(self, before: Tensor, after: Tensor, attention: Tensor) -> Tensor:
+        """The inhibition that the excitation's gate reads: that from before this frame."""
+        return before
+
     def step(self, w: Weights, code: Tensor, state: State) -> State:
         sp, (i, e) = self.activation, state
         z = project(code, w["z"])
-        attended = (self.attention(w, code, e) * e).type_as(e)
+        attention = self.attention(w, code, e)
+        attended = (attention * e).type_as(e)
         g = torch.sigmoid(project(code, w["Wg"]) + project(i, w["Ug"]) + w["g"])
-        h = torch.sigmoid(project(i, w["Wh"]) + project(attended, w["Uh"]) + w["h"])
         if self.inhibits:
-            m = self._surround(w, "Wei", attended)
-            z = z - sp(m * (w["α"] * i + w["μ"]))
-        i = (i + g * (sp(z) - i)).type_as(i)
+            z = z - self._suppression(self._surround(w, "Wei", attended), w["α"] * i + w["μ"])
+        before, i = i, (i + g * (sp(z) - i)).type_as(i)
+        gating = self._gating_inhibition(before, i, attention)
+        h = torch.sigmoid(project(gating, w["Wh"]) + project(attended, w["Uh"]) + w["h"])
         n = self._surround(w, "Wie", i)
         e = (e + h * (sp(n * (w["κ"] * i + w["γ"])) - e)).type_as(e)
         return i, e

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from baselines.mot.mo3tr.boxes import overlap
+from baselines.detection.boxes import overlap
 from baselines.mot.mo3tr.losses import matching_cost
 from baselines.mot.mo3tr.network import Guess
 from baselines.mot.mo3tr.tracks import Flags, Indices

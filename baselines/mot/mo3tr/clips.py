@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from baselines.mot.mo3tr.boxes import from_pixels
+from baselines.detection.boxes import from_pixels
 from baselines.mot.mo3tr.inference import input_size
 from baselines.mot.plausibility import refuse_corners
 from baselines.mot.rows import Rows

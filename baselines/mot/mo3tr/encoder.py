@@ -1,14 +1,14 @@
 """The backbone and the encoder: from frames to the feature map x_t."""
 
-import math
 from collections import OrderedDict
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from baselines.detection.positions import grid_centres, grid_codes
 from baselines.mot.mo3tr.architecture import Architecture
-from baselines.mot.mo3tr.layers import EncoderLayer, sinusoids
+from baselines.mot.mo3tr.layers import EncoderLayer
 
 
 class Encoded(NamedTuple):
@@ -19,12 +19,6 @@ class Encoded(NamedTuple):
     position: Tensor  # (1, rows * columns, width)
     centres: Tensor  # (1, rows * columns, 2)
     grid: tuple[int, int]  # rows, columns
-
-
-def grid_centres(rows: int, columns: int, device: torch.device | None = None) -> Tensor:
-    """(rows * columns, 2): the x and y of each cell's middle, in 0-1."""
-    x, y = ((torch.arange(n, device=device) + 0.5) / n for n in (columns, rows))
-    return torch.stack(torch.meshgrid(x, y, indexing="xy"), -1).flatten(0, 1)
 
 
 def _resnet50() -> nn.Module:
@@ -64,9 +58,7 @@ class Encoder(nn.Module):
         features = self.input_projection(self.backbone(pixels))
         width, rows, columns = features.shape[1:]
         centres = grid_centres(rows, columns, frames.device)[None]
-        # DETR measures to each cell's far edge, and codes y before x.
-        x, y = centres[..., 0] + 0.5 / columns, centres[..., 1] + 0.5 / rows
-        position = torch.cat([sinusoids(2 * math.pi * axis, width // 2) for axis in (y, x)], -1)
+        position = grid_codes(rows, columns, width, frames.device)
         tokens = features.flatten(2).mT
         for layer in self.layers:
             tokens = layer(tokens, position)

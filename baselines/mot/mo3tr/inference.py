@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
+from baselines.detection.boxes import from_pixels, overlap, to_pixels
 from baselines.mot.mo3tr.architecture import HISTORY, THRESHOLD
-from baselines.mot.mo3tr.boxes import from_pixels, overlap, to_pixels
 from baselines.mot.mo3tr.network import MO3TR
 from baselines.mot.mo3tr.tracks import Flags, Tracks
 from baselines.mot.rows import Rows

@@ -4,19 +4,14 @@ import torch
 from torch import Tensor
 from torchvision.ops import sigmoid_focal_loss
 
-from baselines.mot.mo3tr.boxes import overlap
+from baselines.detection.boxes import box_loss
 
-CLASS_WEIGHT, L1_WEIGHT, GIOU_WEIGHT = 2.0, 5.0, 2.0
+CLASS_WEIGHT = 2.0
 
 
 def class_loss(logits: Tensor, targets: Tensor, alpha: float) -> Tensor:
     """The focal loss with γ = 2, for each logit."""
     return CLASS_WEIGHT * sigmoid_focal_loss(logits, targets, alpha, gamma=2)
-
-
-def box_loss(boxes: Tensor, truth: Tensor) -> Tensor:
-    """Equation 7, for each pair."""
-    return L1_WEIGHT * (boxes - truth).abs().sum(-1) + GIOU_WEIGHT * (1 - overlap(boxes, truth)[1])
 
 
 def matching_cost(logits: Tensor, boxes: Tensor, truth: Tensor, alpha: float) -> Tensor:

@@ -7,10 +7,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from baselines.detection.boxes import moved
+from baselines.detection.layers import Places, mlp
+from baselines.detection.positions import grid_centres
 from baselines.mot.mo3tr.architecture import Architecture
-from baselines.mot.mo3tr.boxes import moved
-from baselines.mot.mo3tr.encoder import Encoded, Encoder, grid_centres
-from baselines.mot.mo3tr.layers import Places, SpatialLayer, mlp
+from baselines.mot.mo3tr.encoder import Encoded, Encoder
+from baselines.mot.mo3tr.layers import SpatialLayer
 from baselines.mot.mo3tr.temporal import History, TemporalTransformer
 
 OBJECT = 1  # the class that is tracked

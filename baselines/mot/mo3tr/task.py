@@ -8,8 +8,8 @@ import torch
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor, nn
 
+from baselines.detection.boxes import from_pixels
 from baselines.mot.mo3tr.assignment import CLEAR_IOU, Truth, iou
-from baselines.mot.mo3tr.boxes import from_pixels
 from baselines.mot.mo3tr.clips import Source, stack
 from baselines.mot.mo3tr.inference import track
 from baselines.mot.mo3tr.losses import Tally

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from baselines.detection.boxes import moved
+from baselines.detection.layers import Layer, mlp
+from baselines.detection.positions import sinusoids
 from baselines.mot.mo3tr.architecture import HISTORY, Architecture
-from baselines.mot.mo3tr.boxes import moved
-from baselines.mot.mo3tr.layers import Layer, mlp, sinusoids
 
 STRIDE = 8  # frames in which an object moves about its own size; keeps velocities near 1
 

@@ -5,9 +5,9 @@ import pytest
 import torch
 from torchvision import ops
 
+from baselines.detection.boxes import overlap
 from baselines.mot import Rows, SceneSettings
 from baselines.mot.mo3tr.architecture import HISTORY, SIZES
-from baselines.mot.mo3tr.boxes import overlap
 from baselines.mot.mo3tr.detr import REPOSITORY, load_detr
 from baselines.mot.mo3tr.inference import input_size, publicly_detected, track
 from baselines.mot.mo3tr.losses import class_loss

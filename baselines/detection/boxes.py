@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+L1_WEIGHT, GIOU_WEIGHT = 5.0, 2.0
+
 
 def overlap(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     """IoU and generalised IoU."""
@@ -15,6 +17,11 @@ def overlap(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     return iou, iou - 1 + union / _area(span).clamp(min=1e-12)
 
 
+def box_loss(boxes: Tensor, truth: Tensor) -> Tensor:
+    """DETR's loss for each pair, which is also MO3TR's equation 7."""
+    return L1_WEIGHT * (boxes - truth).abs().sum(-1) + GIOU_WEIGHT * (1 - overlap(boxes, truth)[1])
+
+
 def moved(reference: Tensor, change: Tensor) -> Tensor:
     """A box shifted by `change[..., :2]` of its own size, and rescaled by `change[..., 2:]`."""
     (centre, size), (shift, growth) = reference.chunk(2, -1), change.chunk(2, -1)
@@ -23,13 +30,13 @@ def moved(reference: Tensor, change: Tensor) -> Tensor:
 
 
 def from_pixels(boxes: Tensor, width: int, height: int) -> Tensor:
-    """From MOTChallenge's left, top, width and height."""
+    """From left, top, width and height in pixels."""
     corner, size = boxes.chunk(2, -1)
     return torch.cat([corner + size / 2, size], -1) / boxes.new_tensor([width, height] * 2)
 
 
 def to_pixels(boxes: Tensor, width: int, height: int) -> Tensor:
-    """To MOTChallenge's left, top, width and height."""
+    """To left, top, width and height in pixels."""
     centre, size = (boxes * boxes.new_tensor([width, height] * 2)).chunk(2, -1)
     return torch.cat([centre - size / 2, size], -1)
 
