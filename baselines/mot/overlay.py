@@ -25,6 +25,13 @@ def is_overlay(path: Path) -> bool:
         return b" rc=cqp mbtree=0 qp=4 " in file.read(_HEAD_BYTES)
 
 
+def fitted(size: np.ndarray) -> tuple[float, int, int]:
+    """The zoom at which to show frames of a (width, height), and the even width and height that it gives."""
+    zoom = min(np.ceil(SHORTEST / size.max()), LONGEST / size.max())
+    width, height = (2 * np.ceil(size * zoom / 2)).astype(int).tolist()
+    return zoom, width, height
+
+
 def write_overlay(sequence: Sequence, tracks: Rows, path: Path) -> None:
     """Write an MP4. A sequence with no images gets its boxes on black."""
     if sequence.images:
@@ -34,8 +41,7 @@ def write_overlay(sequence: Sequence, tracks: Rows, path: Path) -> None:
         size = np.array(
             [sequence.number(key) or far for key, far in zip(("imWidth", "imHeight"), reach, strict=True)]
         )
-    zoom = min(np.ceil(SHORTEST / size.max()), LONGEST / size.max())
-    width, height = (2 * np.ceil(size * zoom / 2)).astype(int).tolist()
+    zoom, width, height = fitted(size)
     length = len(sequence.images) or sequence.length or int(tracks.frames.max(initial=1))
     font = ImageFont.load_default(16)
 

@@ -1,14 +1,13 @@
 """MOTChallenge's text files: `frame, id, left, top, width, height, confidence, ...`, one box a line."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from baselines.mot.text import column_names, parse_rows, read_lines, separator_of
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, written_aside
 
@@ -19,7 +18,6 @@ CLASSES = list(range(1, 14))
 PEDESTRIAN = 1  # the class that is scored
 COLUMNS = ("frame", "id", "left", "top", "width", "height", "confidence", "class", "visibility", "z")
 LAYOUT = f"{', '.join(COLUMNS[:7])}, ..."
-_STARTS_WITH_NUMBER = re.compile(r"""[\s"']*[-+]?\.?\d[\d.eE+-]*["']?(\s*[,;|]|\s+["']?[-+.\d]|\s*$)""")
 
 
 @dataclass(frozen=True)
@@ -77,13 +75,6 @@ def write_rows(rows: Rows, path: PathLike, kind: Kind) -> None:
         line = line.replace("-1,-1,-1", "%d,%.4g")
     with written_aside(path) as partial, partial.open("w", encoding="ascii", newline="") as file:
         file.writelines(line % row for row in zip(*(column.tolist() for column in columns), strict=True))
-
-
-def read_text(path: PathLike) -> str:
-    try:
-        return Path(path).read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def read_rows(path: PathLike, kind: Kind, length: int | None = None) -> Rows:
@@ -144,26 +135,12 @@ def _has_classes(table: NDArray[np.float64]) -> bool:
 
 def _read_table(path: PathLike) -> tuple[NDArray[np.float64], list[int]]:
     """The numbers, and the line that each row came from."""
-    numbered = [
-        (number, text)
-        for number, line in enumerate(read_text(path).split("\n"), 1)
-        if (text := line.strip().rstrip(",;\t| ")).strip('",;') and not text.startswith("#")
-    ]
-    start = next(
-        (i for i, (_, text) in enumerate(numbered) if _STARTS_WITH_NUMBER.match(text)), len(numbered)
-    )
-    if start:
-        _check_header(*numbered[start - 1], path, has_rows=start < len(numbered))
-    if not (numbered := numbered[start:]):
+    above, rows = read_lines(path)
+    if above:
+        _check_header(*above[-1], path, has_rows=bool(rows))
+    if not rows:
         return np.zeros((0, 7)), []
-    lines, texts = map(list, zip(*numbered, strict=True))
-    separator = next((mark for mark in ";\t|," if mark in texts[0]), None)
-    if separator != ",":
-        texts = [text.replace(",", ".") for text in texts]  # a decimal comma
-    try:
-        table = _parse(texts, separator)
-    except ValueError:
-        raise _first_fault(numbered, texts, separator, path) from None
+    table, lines = parse_rows(rows, path), [number for number, _ in rows]
     if not 6 <= table.shape[1] <= len(COLUMNS):
         raise UserError(f"{path}, line {lines[0]}: {table.shape[1]} columns. A row has 6 to 10: {LAYOUT}")
     return table, lines
@@ -171,33 +148,11 @@ def _read_table(path: PathLike) -> tuple[NDArray[np.float64], list[int]]:
 
 def _check_header(number: int, text: str, path: PathLike, has_rows: bool) -> None:
     """Titles and column names may stand above the rows, unless they show the columns to be different."""
-    names = [
-        name.strip("\"' ")
-        for name in re.split(r"[,;\t|]" if re.search(r"[,;\t|]", text) else r"\s+", text.lower())
-    ]
+    names = column_names(text)
     if len(names) < 6 and has_rows:
         return
     expected = ("fr", "id", "x|left", "y|top", "w", "h")
     if len(names) < 6 or not all(map(re.search, expected, names)):
-        if not re.search(r"[,;\t|]", text) and has_rows and "frame" not in names:
+        if not separator_of(text) and has_rows and "frame" not in names:
             return  # a title of many words
         raise UserError(f"{path}, line {number}: expected {LAYOUT} but found {text[:80]!r}.")
-
-
-def _parse(texts: Iterable[str], separator: str | None) -> NDArray[np.float64]:
-    return np.loadtxt(texts, delimiter=separator, quotechar='"', comments=None, ndmin=2)
-
-
-def _first_fault(
-    numbered: list[tuple[int, str]], texts: list[str], separator: str | None, path: PathLike
-) -> UserError:
-    for (number, original), text in zip(numbered, texts, strict=True):
-        try:
-            _parse([texts[0], text], separator)
-        except ValueError:
-            counts = [len(line.split(separator)) for line in (text, texts[0])]
-            problem = "not every value is a number"
-            if counts[0] != counts[1]:
-                problem = "{} columns, where the first row has {}".format(*counts)
-            return UserError(f"{path}, line {number}: {problem}: {original[:80]!r}.")
-    return UserError(f"{path} is not a table of numbers.")

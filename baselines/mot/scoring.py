@@ -14,13 +14,13 @@ from baselines.mot.plausibility import (
     refuse_other_units,
     refuse_unscored,
 )
+from baselines.mot.results import COMBINED, named_results, stacked
 from baselines.mot.rows import CLASSES, Rows, read_rows
 from baselines.mot.sequences import TRUTH, Sequence, find_sequences
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
-from pathtracker.support.progress import Advance, no_progress
+from pathtracker.support.progress import Advance, no_progress, part_of
 
-COMBINED = "COMBINED"
 NAMED_CLASSES = {
     "pedestrian": 1,
     "person_on_vehicle": 2,
@@ -34,15 +34,30 @@ NAMED_CLASSES = {
 def score_sequences(
     sequences: PathLike,
     results: PathLike,
-    *,
+    *others: PathLike,
     mot20: bool = False,
     advance: Advance = no_progress,
 ) -> pd.DataFrame:
     """Score `results/<sequence>.txt`, or one results file, against each sequence's ground truth.
 
+    With `others`, the results of more trackers, the table starts with a column `tracker`.
     MOT20's rules apply to sequences whose names start with MOT20, and to all if `mot20` is set.
     """
-    found, results = find_sequences(sequences), Path(results)
+    found = find_sequences(sequences)
+    files = {name: _files(sequences, found, path) for name, path in named_results([results, *others]).items()}
+    step = part_of(advance, 1 / len(files) / len(found))
+
+    def read(of_tracker: list[Path]) -> Iterable[tuple[str, Rows, Rows]]:
+        for sequence, file in zip(found, of_tracker, strict=True):
+            yield sequence.name, *_checked(sequence, file)
+            step(1)
+
+    tables = {name: score_rows(read(of_tracker), mot20=mot20) for name, of_tracker in files.items()}
+    return stacked(tables)
+
+
+def _files(sequences: PathLike, found: list[Sequence], results: Path) -> list[Path]:
+    """One tracker's file for each sequence."""
     if results.is_file() and len(found) > 1:
         raise UserError(
             f"{sequences} holds {len(found)} sequences, so {results} must be a folder of results."
@@ -52,13 +67,7 @@ def score_sequences(
         raise UserError(
             f"There are no results at {missing[0]} ({len(missing)} of {len(files)} files are missing)."
         )
-
-    def read() -> Iterable[tuple[str, Rows, Rows]]:
-        for sequence, file in zip(found, files, strict=True):
-            yield sequence.name, *_checked(sequence, file)
-            advance(1 / len(found))
-
-    return score_rows(read(), mot20=mot20)
+    return files
 
 
 def _checked(sequence: Sequence, file: Path) -> tuple[Rows, Rows]:

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import imageio.v3 as iio
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from baselines.mot.rows import MOST_FRAMES, Kind, Rows, read_rows, read_text
+from baselines.mot.pictures import number_of, numbered_pictures, read_picture
+from baselines.mot.rows import MOST_FRAMES, Kind, Rows, read_rows
+from baselines.mot.text import read_text
 from pathtracker.support.checks import refuse_newer_format
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
@@ -19,7 +20,6 @@ from pathtracker.support.files import PathLike
 FORMAT_VERSION = 1
 FRAME_RATE = 15  # of our scenes, and of a sequence that gives none
 INFO, IMAGES, TRUTH, DETECTIONS = "seqinfo.ini", "img1", "gt/gt.txt", "det/det.txt"
-IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
 
 
 @dataclass(frozen=True)
@@ -96,49 +96,29 @@ class Sequence:
     def images(self) -> list[Path]:
         """One file for each frame, in order; none if the sequence has no images."""
         folder = self.folder / (self.info.get("imdir") or IMAGES)
-        files = [
-            path
-            for path in (folder.iterdir() if folder.is_dir() else ())
-            if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")
-        ]
-        numbered = sorted((int((re.findall(r"\d+", path.stem) or [-1])[-1]), path) for path in files)
-        # A gap or a stray picture would put every later box on the wrong frame.
-        for expected, (number, path) in enumerate(numbered, max(numbered[0][0], 0) if files else 0):
-            if number != expected:
-                raise UserError(
-                    f"The images in {folder} must be numbered in a row; {path.name} is not {expected}."
-                )
+        files = numbered_pictures(folder)
         if files and self.length not in (None, len(files)):
             raise UserError(f"{folder} holds {len(files)} images, but {INFO} gives seqLength {self.length}.")
-        if files and self.length is None and numbered[0][0] > 1:
-            raise UserError(
-                f"The images in {folder} start at {numbered[0][1].name}; frames are counted from 1."
-            )
-        return [path for _, path in numbered]
+        if files and self.length is None and number_of(files[0]) > 1:
+            raise UserError(f"The images in {folder} start at {files[0]}; frames are counted from 1.")
+        return [folder / name for name in files]
 
     @cached_property
     def size(self) -> tuple[int, int]:
         """The images' width and height."""
         if not self.images:
             raise UserError(f"{self.folder} has no images in {self.info.get('imdir') or IMAGES}/.")
-        height, width, _ = _read_picture(self.images[0]).shape
+        height, width, _ = read_picture(self.images[0]).shape
         return width, height
 
     def image(self, frame: int, size: tuple[int, int] | None = None) -> NDArray[np.uint8]:
         """Frame `frame`, counted from 1, as (height, width, 3); scaled to `size` (width, height) if given."""
-        pixels = _read_picture(path := self.images[frame - 1])
+        pixels = read_picture(path := self.images[frame - 1])
         if (found := pixels.shape[1::-1]) != self.size:
             raise UserError(f"{path} has the size {found}, but the first frame has {self.size}.")
         if size is None or size == self.size:
             return pixels
         return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR))
-
-
-def _read_picture(path: Path) -> NDArray[np.uint8]:
-    try:
-        return iio.imread(path.read_bytes(), plugin="pillow", index=0, mode="RGB")
-    except (OSError, SyntaxError) as error:  # Pillow reports a broken PNG as a SyntaxError.
-        raise UserError(f"{path} is cut short, or is not a picture ({error}).") from error
 
 
 def find_sequences(path: PathLike) -> list[Sequence]:

@@ -2,7 +2,7 @@
 
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,11 +12,17 @@ from pathtracker.support.checks import only_given
 from pathtracker.support.errors import UserError
 from pathtracker.support.wording import counted
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 app = typer.Typer(
     no_args_is_help=True, help="Multi-object tracking: scenes, MO3TR, SORT and MOTChallenge's scores."
 )
 
 Sequences = Annotated[Path, typer.Argument(help="A MOTChallenge sequence folder, or a folder of them.")]
+Results = Annotated[
+    list[Path], typer.Argument(help="For each tracker, the folder of <sequence>.txt files, or one such file.")
+]
 
 
 @app.command()
@@ -179,14 +185,14 @@ def track(
 @app.command()
 def score(
     sequences: Sequences,
-    results: Annotated[Path, typer.Argument(help="The folder of <sequence>.txt files, or one such file.")],
+    results: Results,
     out: Annotated[Path | None, typer.Option(help="Also write the table to this CSV file.")] = None,
     mot20: Annotated[
         bool, typer.Option("--mot20", help="Use MOT20's rules also for sequences not named MOT20-*.")
     ] = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Score tracks against the ground truth with MOTChallenge's official code."""
+    """Score one tracker, or several, against the ground truth with MOTChallenge's official code."""
     from baselines.mot.scoring import score_sequences
     from pathtracker.formats.tables import reserved_table, write_csv
 
@@ -194,9 +200,16 @@ def score(
         reserved_table(out, overwrite, "a table of scores", ("sequence", "mota")) if out else nullcontext()
     )
     with claim, progress("Scoring") as advance:
-        table = score_sequences(sequences, results, mot20=mot20, advance=advance)
+        table = score_sequences(sequences, *results, mot20=mot20, advance=advance)
         if out:
             write_csv(table, out)
-    print_table(list(table.columns), table.round(1).itertuples(index=False))
+    print_scores(table)
     if out:
         print(f"Wrote {out}")
+
+
+def print_scores(table: "pd.DataFrame") -> None:
+    """One tracker's scores on each sequence, or several trackers' combined scores."""
+    if "tracker" in table:
+        table = table.groupby("tracker", sort=False).tail(1).drop(columns="sequence")
+    print_table(list(table.columns), table.round(1).itertuples(index=False))

@@ -11,6 +11,8 @@ from pathtracker.support.errors import UserError
 
 FPS = 15.0
 MAX_SCALE = 32
+NEAR_LOSSLESS = ("-preset", "ultrafast", "-qp", "4")
+PHOTOGRAPHIC = ("-preset", "veryfast", "-crf", "20")  # Near-lossless camera footage would fill a disk.
 
 
 def check_playback(scale: int, fps: float) -> None:
@@ -69,9 +71,15 @@ def write_gif(
         file.write(b";")
 
 
-def write_mp4(path: Path, frames: Iterable[np.ndarray], size: tuple[int, int], fps: float) -> None:
+def write_mp4(
+    path: Path,
+    frames: Iterable[np.ndarray],
+    size: tuple[int, int],
+    fps: float,
+    quality: Sequence[str] = NEAR_LOSSLESS,
+) -> None:
     """Write uint8 RGB frames of an even (height, width) as one MP4."""
-    _encode(frames, size, 1, fps, ["-movflags", "+faststart", "-f", "mp4"], str(path.absolute()))
+    _encode(frames, size, 1, fps, [*quality, "-movflags", "+faststart", "-f", "mp4"], str(path.absolute()))
     _require_complete(path)
 
 
@@ -86,7 +94,7 @@ def write_mp4s(
         *("-segment_format_options", "movflags=+faststart"),
     ]
     pattern = Path(str(folder.absolute()).replace("%", "%%"), "%d.mp4")
-    _encode(videos, (height, width), scale, fps, cut_at_each_video, str(pattern))
+    _encode(videos, (height, width), scale, fps, [*NEAR_LOSSLESS, *cut_at_each_video], str(pattern))
     for number in range(count):
         _require_complete(folder / f"{number}.mp4")
 
@@ -108,7 +116,7 @@ def _encode(
         f"scale=iw*{scale}:ih*{scale}:flags=neighbor,format=yuv420p"
     )
     options = [
-        *("-vf", filters, "-preset", "ultrafast", "-qp", "4"),
+        *("-vf", filters),
         *("-colorspace", "bt709", "-color_primaries", "bt709", "-color_trc", "bt709", "-color_range", "tv"),
         *options,
     ]
