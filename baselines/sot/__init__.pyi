@@ -7,3 +7,4 @@ from .protocol import Tracker as Tracker
 from .scores import Scores as Scores
 from .scoring import score_boxes as score_boxes
 from .scoring import score_sequences as score_sequences
+from .tracking import track_sequences as track_sequences

@@ -2,6 +2,10 @@
 
 import typer
 
+from pathtracker.cli import sot_score, sot_track
+
 app = typer.Typer(
     no_args_is_help=True, help="Single-object tracking: TransT with the InT, and the benchmarks' scores."
 )
+app.command("track")(sot_track.command)
+app.command("score")(sot_score.command)
