@@ -19,6 +19,7 @@ _OF_KIND = {
         *("options", "validation_videos", "best.accuracy", "best.loss"),
     ],
     "mo3tr": ["settings.model", "settings.architecture", "settings.schedule", "best.IDF1"],
+    "transt": ["settings.model", "settings.architecture", "settings.schedule", "best.IoU"],
 }
 
 

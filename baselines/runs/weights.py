@@ -52,7 +52,10 @@ def read_weights(path: PathLike) -> dict[str, Tensor]:
             f"{path} is not a file of plain weights, and code is never unpickled. {advice}"
         ) from error
     if isinstance(saved, Mapping):
-        for weights in (saved, *(saved.get(key) for key in ("state_dict", "model_state_dict", "model"))):
+        for weights in (
+            saved,
+            *(saved.get(key) for key in ("state_dict", "model_state_dict", "model", "net")),
+        ):
             if isinstance(weights, Mapping) and all(isinstance(v, Tensor) for v in weights.values()):
                 return dict(weights)
     raise UserError(f"{path} holds no state dict. {advice}")

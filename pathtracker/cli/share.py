@@ -32,3 +32,5 @@ def command(
         suggest("evaluate", out, "DATA")
     elif shared.kind == "mo3tr":
         suggest("mot", "track", out, "SEQUENCES", "--out", "tracks")
+    elif shared.kind == "transt":
+        suggest("sot", "track", out, "SEQUENCES", "--out", "tracks")
