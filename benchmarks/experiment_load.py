@@ -38,6 +38,7 @@ PATHTRACKER = [sys.executable, "-m", "pathtracker", "experiment"]
 @dataclass
 class Tally:
     waits: list[float] = field(default_factory=list)  # for each acknowledgement, in seconds
+    arrivals: list[float] = field(default_factory=list)  # from the page's request to a place in the study
     errors: int = 0
 
 
@@ -61,6 +62,7 @@ class Client:
         return await self.send(f"POST /api/{step}", json.dumps(body))
 
     async def take_part(self, until: float, pace: float, tally: Tally) -> None:
+        arrived = time.monotonic()
         page = (await self.send("GET /")).decode()
         if pace:
             for asset in re.findall(r'(?:href|src)="(static/.*?)"', page):
@@ -69,6 +71,7 @@ class Client:
         self.token = json.loads(await self.post("enter", id=visit, visit=visit))["token"]
         await self.post("consent", id=visit, agreed=True, texts=re.findall(r'"texts": "(.*?)"', page)[0])
         state = json.loads(await self.post("device", **DEVICE))
+        tally.arrivals.append(time.monotonic() - arrived)
         while state["stage"] == "trial" and time.monotonic() + pace < until:
             showing = {"position": state["trial"]["position"], "showing": secrets.token_hex(8)}
             await self.post("video", **showing)
@@ -185,6 +188,7 @@ def main() -> None:
     median, p99, worst = 1000 * np.percentile(paced.waits, [50, 99, 100])
     print(f"{options.people} people, a trial every {TRIAL_SECONDS:.1f} s, {exports} exports and dashboards:")
     print(f"  {len(paced.waits):,} answers: median {median:.1f} ms, 99% {p99:.1f} ms, slowest {worst:.0f} ms")
+    print(f"  A newcomer's six requests took at most {max(paced.arrivals):.1f} s in all")
     print(f"Saturation: {rate:.0f} trials a second, the pace of {rate * TRIAL_SECONDS:,.0f} people")
     print(f"  {rate / baseline:.2f} times the baseline's {baseline:.0f}")
     print(f"Errors: {errors}. Acknowledged answers missing after kill -9: {lost}.")

@@ -1,6 +1,7 @@
 """The real server process, and the store under many threads."""
 
 import http.client
+import socket
 import subprocess
 import sys
 import threading
@@ -11,8 +12,10 @@ from importlib import metadata
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from waitress import create_server, wasyncore
 
 import webexp
+from webexp.server import crowds
 from webexp.study.database import Store, snapshot
 
 
@@ -120,6 +123,38 @@ def test_hundreds_of_connections_stay_open_at_once(make_study, serve):
             )
             connection.request("GET", "/static/study.js")
             assert connection.getresponse().status == 200
+        garbled = stack.enter_context(socket.create_connection(("127.0.0.1", server.port), timeout=60))
+        garbled.sendall(b"not http\r\n\r\n")
+        assert b" 400 " in garbled.recv(100)
+
+
+def test_an_answer_passes_newcomers_who_hold_every_other_worker():
+    waiting, released, sockets = threading.Semaphore(0), threading.Event(), {}
+
+    def app(environ, start_response):
+        if environ["PATH_INFO"] == "/":
+            waiting.release()
+            released.wait(60)
+        start_response("200 OK", [("Content-Length", "0")])
+        return []
+
+    def ask(path):
+        with closing(http.client.HTTPConnection("127.0.0.1", int(server.effective_port), timeout=30)) as link:
+            link.request("GET", path)
+            return link.getresponse().status
+
+    server = create_server(app, map=sockets, host="127.0.0.1", port=0, threads=0)
+    with ThreadPoolExecutor(21) as pool:
+        pool.submit(crowds.listen, sockets)
+        try:
+            newcomers = [pool.submit(ask, "/") for _ in range(20)]
+            assert all(waiting.acquire(timeout=30) for _ in range(crowds.OTHER_THREADS))
+            assert ask("/preview/key/api/answer") == 200 and not any(each.done() for each in newcomers)
+            released.set()
+            assert [each.result() for each in newcomers] == [200] * 20
+        finally:
+            released.set()
+            server.trigger.pull_trigger(lambda: wasyncore.close_all(sockets))
 
 
 def test_one_failure_in_a_shared_flush_undoes_only_itself(tmp_path):

@@ -7,15 +7,16 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import Any
 from urllib.parse import urlsplit
 
 from flask import Flask
-from waitress.channel import HTTPChannel
 from waitress.server import BaseWSGIServer, create_server
 
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 from webexp.server.app import create_app
+from webexp.server.crowds import listen
 from webexp.server.protocol import Experiment
 from webexp.study.database import snapshot
 from webexp.study.folder import Study
@@ -25,14 +26,6 @@ from webexp.study.proofreading import refuse_wrong_texts, wrong_texts
 from webexp.study.stimuli import Stimuli
 
 CONNECTIONS = 4000  # a browser opens up to six while the page loads
-THREADS = 8
-
-
-class _Channel(HTTPChannel):
-    def writable(self) -> bool:
-        """A worker sends its own reply. Offering to help makes the main loop spin, and starve that worker."""
-        serving = self.requests and self.total_outbufs_len < self.adj.outbuf_high_watermark
-        return not serving and (self.total_outbufs_len or self.will_close or self.close_when_flushed)
 
 
 @contextmanager
@@ -59,20 +52,17 @@ def serve(
     study = Study.load(folder)
     # Waitress warns whenever a request waits for a thread. That is normal while answers share a flush.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    # Every SQLite call gives up the interpreter, and by default waits 5 ms to get it back from the dashboard.
-    sys.setswitchinterval(0.0005)
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sockets: dict[int, object] = {}
+    sockets: dict[int, Any] = {}
     with open_app(study) as app:
         try:
             server = create_server(
                 app,
                 map=sockets,
                 sockets=_bind(host, port),
-                threads=THREADS,
+                threads=0,  # `listen` has its own
                 connection_limit=_allow_connections(CONNECTIONS),
-                asyncore_use_poll=True,  # select() fails past 1,024 sockets
                 max_request_body_size=2 * MAX_BYTES,
                 max_request_header_size=4 * MAX_BYTES,
                 url_prefix=urlsplit(study.config.recruitment.public_url).path.rstrip("/"),
@@ -81,14 +71,12 @@ def serve(
             raise UserError(
                 f"Cannot listen on {host}:{port}: {error}. Try another --host or --port."
             ) from None
-        listeners = [each for each in sockets.values() if isinstance(each, BaseWSGIServer)]
-        for listener in listeners:
-            listener.channel_class = _Channel
+        listener = next(each for each in sockets.values() if isinstance(each, BaseWSGIServer))
         with closing(server), suppress(KeyboardInterrupt):
             if ready:
                 name = {"0.0.0.0": "127.0.0.1"}.get(host, f"[{host}]" if ":" in host else host)
-                ready(f"http://{name}:{listeners[0].effective_port}/")
-            server.run()
+                ready(f"http://{name}:{listener.effective_port}/")
+            listen(sockets)
 
 
 def _bind(host: str, port: int) -> list[socket.socket]:

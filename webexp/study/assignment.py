@@ -153,11 +153,13 @@ def _choose(db: Connection, source: Source, label: int, shown: set[int | None]) 
         query = f"SELECT id, uses {where} ORDER BY held, uses, rank LIMIT ?"
         rows = db.execute(query, [source.file, label, source.each])
         return [(video, uses > 0) for video, uses in rows if video not in shown]
-    # As one row: thousands would be slow to fetch, while everyone else's answers wait.
-    query = f"SELECT group_concat(id), group_concat(held), group_concat(rank) {where} AND rank < ?"
-    columns = db.execute(query, [source.file, label, source.pool]).fetchone()
-    ids, viewers, ranks = (np.fromstring(column or "", int, sep=",") for column in columns)
-    ids, viewers = ids[order := np.argsort(ranks)], viewers[order]
+    where, pool = f"{where} AND rank < ?", [source.file, label, source.pool]
+    if not shown:
+        # What `next_videos` gives, from the index: while a whole pool is read, everyone's answers wait.
+        rows = db.execute(f"SELECT id {where} ORDER BY held, rank LIMIT ?", [*pool, source.each])
+        return [(video, False) for (video,) in rows]
+    rows = db.execute(f"SELECT id, held {where} ORDER BY rank", pool)
+    ids, viewers = np.array(rows.fetchall(), int).reshape(-1, 2).T
     shown_places = np.flatnonzero(np.isin(ids, [video for video in shown if video is not None])).tolist()
     return [(int(ids[place]), False) for place in next_videos(viewers, source.each, shown_places)]
 
