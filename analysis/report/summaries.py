@@ -6,6 +6,7 @@ import pandas as pd
 
 from analysis.report.agreement_findings import TIE
 from analysis.report.effect_words import EFFECT_WORDS
+from analysis.stats.effects import UNVARIED
 from analysis.stats.measure import KAPPA, METRICS, PEARSON, SPEARMAN, TITLES, WITHIN
 from analysis.stats.results import Results
 from analysis.trials.conditions import ALL
@@ -143,7 +144,7 @@ def agreement_summary(results: Results, overall: bool) -> tuple[pd.DataFrame, li
 def tests_summary(results: Results, models: bool) -> pd.DataFrame:
     """A setting that does not vary has nothing to test, and its row is in the CSV file only."""
     names, tests = nouns(results), results.tests
-    unvaried = tests["note"].fillna("").str.startswith("needs two")
+    unvaried = tests["note"].fillna("").str.startswith(UNVARIED)
     rows = [
         {
             "Observer": names[row.observer],

@@ -37,7 +37,9 @@ _USED = [
     *("observer", "stimulus", "scene", "condition", "stratum", "staircase", "label", "correct"),
     *("distractors", "crossings", "encounters", *FIXED),
 ]
-STEERED = "a staircase chose the levels, so read the thresholds instead"
+STEERED = "a staircase chose the levels, so accuracy does not show their effect"
+UNVARIED = "needs two"
+"""How the note begins of a test whose setting does not vary."""
 
 Row = dict[str, Any]
 
@@ -56,12 +58,12 @@ def effects_table(
         fixed = rows[~steered(rows)] if steered(rows).any() else rows
         settings = [
             *_distractors(fixed),
-            *_steps(fixed, LENGTH, "needs two video lengths at one number of distractors"),
-            *_steps(fixed, SPEED, "needs two speeds at one video length and number of distractors"),
+            *_steps(fixed, LENGTH, "video lengths at one number of distractors"),
+            *_steps(fixed, SPEED, "speeds at one video length and number of distractors"),
         ]
         further = []
         for name in factors:
-            further += _steps(fixed, name, f"needs two levels of {name} with all other settings alike")
+            further += _steps(fixed, name, f"levels of {name} with all other settings alike")
         if fixed.empty:
             for test in (*settings, *further):
                 test["note"] = STEERED
@@ -151,10 +153,10 @@ def _distractors(rows: pd.DataFrame) -> list[Row]:
         if np.ptp(count):
             row = {"test": DISTRACTORS, "scope": ", ".join(words) or ALL}
             found.append(row | _slope(part, count / 10, np.zeros(len(part))))
-    return found or [_undefined(DISTRACTORS, "needs two numbers of distractors at one video length")]
+    return found or [_undefined(DISTRACTORS, f"{UNVARIED} numbers of distractors at one video length")]
 
 
-def _steps(rows: pd.DataFrame, test: str, needs: str) -> list[Row]:
+def _steps(rows: pd.DataFrame, test: str, levels_needed: str) -> list[Row]:
     """Each level of a setting against the next lower one, at the numbers of distractors that both have."""
     setting, two_levels = _STEPS[test]
     found = []
@@ -167,7 +169,7 @@ def _steps(rows: pd.DataFrame, test: str, needs: str) -> list[Row]:
             if used.any():
                 row = {"test": test, "scope": ", ".join([*words, two_levels.format(higher, lower)])}
                 found.append(row | _slope(part[used], (level[used] == higher).astype(float), dots[used]))
-    return found or [_undefined(test, needs)]
+    return found or [_undefined(test, f"{UNVARIED} {levels_needed}")]
 
 
 def _crossings(rows: pd.DataFrame) -> Row:

@@ -13,7 +13,7 @@ from pathtracker.formats.conditions import distinct_datasets
 from pathtracker.formats.dataset import Dataset, open_dataset, resolve
 from pathtracker.info import verify
 from pathtracker.stimuli.designs import design_names
-from pathtracker.stimuli.designs.reversible import SAFE_FRAMES, SAFE_LENGTH
+from pathtracker.stimuli.designs.reversible import SAFE_FRAMES, SAFE_LENGTH, is_short
 from pathtracker.stimuli.settings import Settings, combinations
 from pathtracker.support.checks import only_given
 from pathtracker.support.errors import UserError
@@ -47,8 +47,7 @@ def generated_files(plan: Preset, seed: int, given: Mapping[str, Sequence[Any]])
         values.setdefault("speed", steps.tolist())
     conditions = combinations({"design": [plan.design], "seed": [seed], **values})
     for settings in conditions:
-        is_short = settings.frames < SAFE_FRAMES or settings.frames * settings.speed < SAFE_LENGTH
-        if plan.staircase and reversible and is_short:
+        if plan.staircase and reversible and is_short(settings):
             raise UserError(
                 f"In a staircase, reversible videos need {SAFE_FRAMES} frames or more, and frames × speed of "
                 f"{SAFE_LENGTH} or more, not {settings.frames} × {settings.speed:g}. Shorter ones can be "

@@ -57,10 +57,15 @@ def check(settings: Settings) -> None:
         )
 
 
+def is_short(settings: Settings) -> bool:
+    """Whether the dots' headings at the markers give the answer away."""
+    return settings.frames < SAFE_FRAMES or settings.frames * settings.speed < SAFE_LENGTH
+
+
 def leak(settings: Settings) -> str | None:
     if settings.appearance == "distinct":
         return f"{settings.condition} can be answered without tracking, by the dots' colours."
-    if settings.frames < SAFE_FRAMES or settings.frames * settings.speed < SAFE_LENGTH:
+    if is_short(settings):
         enough = max(SAFE_FRAMES, math.ceil(SAFE_LENGTH / settings.speed))
         return (
             f"{settings.condition} is so short that it may be answered without tracking, from the dots' "
