@@ -25,9 +25,9 @@ def is_overlay(path: Path) -> bool:
         return b" rc=cqp mbtree=0 qp=4 " in file.read(_HEAD_BYTES)
 
 
-def fitted(size: np.ndarray) -> tuple[float, int, int]:
+def fitted(size: np.ndarray, shortest: int = SHORTEST) -> tuple[float, int, int]:
     """The zoom at which to show frames of a (width, height), and the even width and height that it gives."""
-    zoom = min(np.ceil(SHORTEST / size.max()), LONGEST / size.max())
+    zoom = min(np.ceil(shortest / size.max()), LONGEST / size.max())
     width, height = (2 * np.ceil(size * zoom / 2)).astype(int).tolist()
     return zoom, width, height
 

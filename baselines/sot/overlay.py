@@ -16,13 +16,14 @@ from pathtracker.support.files import written_aside
 from pathtracker.support.progress import Advance
 
 TRACKED, TRUE = "#ff8c1a", "#56d4ff"  # Orange and blue differ for every kind of colour vision.
+SHORTEST = 320  # pixels along the longer side, below which frames are enlarged to make room for the key
 
 
 def write_overlay(clip: Clip, results: Path, tracker: str, path: Path, advance: Advance) -> None:
     """Write an MP4, reading the frames and the lines of `results` in step. `advance` is told each frame."""
     frames = clip.frames()
     first = next(frames)
-    _, width, height = fitted(np.array(first.shape[1::-1]))
+    _, width, height = fitted(np.array(first.shape[1::-1]), SHORTEST)
     font = ImageFont.load_default(max(16, height // 40))
     truth = clip.sequence if clip.sequence is not None and not clip.sequence.is_withheld else None
     key = [(tracker, TRACKED), *([("truth", TRUE)] if truth else [])]

@@ -30,23 +30,29 @@ def times_file(sequence: str) -> str:
     return f"times/{sequence}_time.txt"  # where the got10k toolkit looks
 
 
+@dataclass(frozen=True)
+class MadeBy:
+    identity: str = ""  # the tracker's, with all else that decides its boxes
+    words: str = field(default="", compare=False)  # the same for people: its name and options
+
+
 @dataclass
 class ResultsFolder:
     path: Path
-    tracker: str  # its identity, with all else that decides its boxes
+    tracker: MadeBy
     files: dict[str, str] = field(default_factory=dict)
     """Each file that this command writes here, with the fingerprint of the clip that it comes from."""
 
     @classmethod
     def read(cls, path: Path) -> "ResultsFolder":
         if not (path / RECORD).is_file():
-            return cls(path, "")
-        record = read_record(path / RECORD, FORMAT_VERSION, {"tracker": str, "files": dict})
-        return cls(path, record["tracker"], record["files"])
+            return cls(path, MadeBy())
+        record = read_record(path / RECORD, FORMAT_VERSION, {"tracker": str, "identity": str, "files": dict})
+        return cls(path, MadeBy(record["identity"], record["tracker"]), record["files"])
 
     def save(self) -> None:
-        record = {"format_version": FORMAT_VERSION, "tracker": self.tracker, "files": self.files}
-        write_record(self.path / RECORD, record)
+        made_by = {"tracker": self.tracker.words, "identity": self.tracker.identity}
+        write_record(self.path / RECORD, {"format_version": FORMAT_VERSION, **made_by, "files": self.files})
 
     def has(self, name: str) -> bool:
         return name in self.files and (self.path / name).is_file()
@@ -68,13 +74,14 @@ class ResultsFolder:
             self.save()
             if not self.files:  # Leave nothing behind a mistake.
                 (self.path / RECORD).unlink()
-                with suppress(OSError):
-                    (self.path / "times").rmdir()
+                for folder in (self.path / "times", self.path):
+                    with suppress(OSError):
+                        folder.rmdir()
             raise
 
 
 @contextmanager
-def claimed(out: Path, tracker: str, wanted: dict[str, str], overwrite: bool) -> Iterator[ResultsFolder]:
+def claimed(out: Path, tracker: MadeBy, wanted: dict[str, str], overwrite: bool) -> Iterator[ResultsFolder]:
     """Yield the folder to work in. Those of the `wanted` files that it has already are up to date."""
     if out.is_file():
         raise UserError(f"{out} is a file; give a folder.")
@@ -96,7 +103,7 @@ def claimed(out: Path, tracker: str, wanted: dict[str, str], overwrite: bool) ->
             _move_in(work, out, {name: held[name] for name in held.keys() - outdated}, outdated)
 
 
-def _outdated(earlier: ResultsFolder, tracker: str, wanted: dict[str, str], overwrite: bool) -> set[str]:
+def _outdated(earlier: ResultsFolder, tracker: MadeBy, wanted: dict[str, str], overwrite: bool) -> set[str]:
     """The earlier files that this run replaces, or would contradict. Stop unless they may go."""
     out, held = earlier.path, earlier.present()
     for name in wanted:
@@ -109,14 +116,14 @@ def _outdated(earlier: ResultsFolder, tracker: str, wanted: dict[str, str], over
     is_other = bool(held) and earlier.tracker != tracker
     if is_other and (rest := sorted(name for name in held.keys() - mine - zips if "/" not in name)):
         raise UserError(
-            f"{out} holds results of another tracker, or of other options ({earlier.tracker}), which this "
+            f"{out} holds results of another tracker or other options ({earlier.tracker.words}), which this "
             f"would not replace: {listed(rest, 3)}. Choose another --out, so that the two do not mix."
         )
     if overwrite and mine:
         return mine | zips
     changed = [name for name in mine - zips if name in wanted and held[name] != wanted[name]]
     if is_other:
-        problem = f"{out} holds results of another tracker, or of other options ({earlier.tracker})."
+        problem = f"{out} holds results of another tracker or other options ({earlier.tracker.words})."
     elif changed:
         problem = f"{out / min(changed, key=len)} already exists, and is of other frames or another box."
     elif wanted.items() <= held.items():

@@ -59,7 +59,7 @@ class Scores:
                 combined[measure] = total
             else:
                 combined[measure] = total / weights.sum() if weights.any() else np.nan
-        return combined
+        return {measure: float(value) for measure, value in combined.items()}
 
     def differences(self, baseline: str | None = None, level: float = 0.95) -> pd.DataFrame:
         """Each tracker's combined scores less the baseline's, with paired intervals over the sequences.

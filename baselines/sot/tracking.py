@@ -1,5 +1,6 @@
 """Running a tracker over sequences or a video, and writing its results."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ from baselines.sot.following import Step, check_start, steps, steps_with_restart
 from baselines.sot.geometry import has_area
 from baselines.sot.perturbations import Perturbation
 from baselines.sot.protocol import Tracker
-from baselines.sot.results_folder import ResultsFolder, boxes_file, claimed, times_file
+from baselines.sot.results_folder import MadeBy, ResultsFolder, boxes_file, claimed, times_file
 from baselines.sot.submissions import server_for, write_submission
 from pathtracker.support.checks import only_given
 from pathtracker.support.errors import UserError
@@ -59,11 +60,14 @@ def track_sequences(
     if restart and (server or not known):
         raise UserError("--restart needs the truth of every frame, and gives nothing that a server takes.")
     wanted = _wanted(clips, out, video, server)
-    chosen = _chosen(tracker, weights, device, None if perturb is None else Perturbation(perturb, seed))
+    perturbation = None if perturb is None else Perturbation(perturb, seed)
+    chosen = _chosen(tracker, weights, device, perturbation)
+    options = (f", {perturbation}" if perturbation else "") + (", with restarts" if restart else "")
+    made_by = MadeBy(chosen.identity() + options, chosen.name + options)
     done = Tracked([out / boxes_file(clip.name) for clip in clips], can_be_scored=known)
     total = sum(clip.length() for clip in clips) * (2 if video else 1)
 
-    with claimed(out, chosen.identity() + (", with restarts" if restart else ""), wanted, overwrite) as work:
+    with claimed(out, made_by, wanted, overwrite) as work:
         for clip in clips:
             boxes, times, movie = boxes_file(clip.name), times_file(clip.name), f"{clip.name}.mp4"
             meter = _Meter(advance, total, clip.length())
@@ -94,12 +98,16 @@ def _chosen(
     device: str | None,
     perturbation: Perturbation | None,
 ) -> Tracker:
-    if not isinstance(tracker, Tracker):
+    if isinstance(tracker, str | os.PathLike):
         from baselines.sot.registry import find_tracker
 
         return find_tracker(tracker, weights=weights, device=device, perturbation=perturbation)
     if given := list(only_given(weights=weights, device=device, perturb=perturbation)):
         raise UserError(f"{given[0]} goes with a tracker's name. A Tracker is run as it is.")
+    if not isinstance(tracker, Tracker):
+        raise UserError(
+            f"A tracker is a name, a run's folder or a baselines.sot.Tracker, not {tracker!r:.80}."
+        )
     return tracker
 
 

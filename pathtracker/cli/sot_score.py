@@ -94,10 +94,10 @@ def _print(scores: "Scores") -> None:
         return
     differences = scores.differences()
     has_intervals = len(scores.sequences) > 1
-    over = f"with 95% intervals over {counted(len(scores.sequences), 'sequence')}"
-    print(
-        f"\nLess {differences.baseline[0]}, {over if has_intervals else 'on one sequence, so with no interval'}:"
-    )
+    note = f"with 95% intervals over {counted(len(scores.sequences), 'sequence')}"
+    if not has_intervals:
+        note = "with no intervals, as there is one sequence"
+    print(f"\nDifferences from {differences.baseline[0]}, {note}:")
     form = "{:+.1f} [{:+.1f}, {:+.1f}]" if has_intervals else "{:+.1f}"
     rows = [
         [tracker, *(form.format(*values) for values in part[["difference", "low", "high"]].to_numpy())]

@@ -112,3 +112,17 @@ def test_mistakes_get_one_message(cli, scenes, tmp_path):
     assert "--overwrite" in cli("mot", "track", "sort", scenes, "--out", out).err
     (out / "scene-7-002.txt").write_text("1,1,0,0,5,5,-1\n0,1,0,0,5,5,-1\n")
     assert "scene-7-002.txt, line 2: frame 0" in cli("mot", "score", scenes, out).err
+
+
+def test_several_trackers_are_scored_as_each_is_alone(cli, scenes, tmp_path):
+    places = [tmp_path / "short" / "sort", tmp_path / "long" / "sort"]
+    for place, max_age in zip(places, (1, 20), strict=True):
+        track_sequences(Sort(max_age=max_age, min_hits=max_age), scenes, place)
+    result = cli("mot", "score", scenes, *places, "--out", tmp_path / "s.csv")
+    assert [line.split()[0] for line in result.out.splitlines()[:3]] == ["tracker", "short/sort", "long/sort"]
+    for place, (_, rows) in zip(
+        places, pd.read_csv(tmp_path / "s.csv").groupby("tracker", sort=False), strict=True
+    ):
+        pd.testing.assert_frame_equal(
+            rows.drop(columns="tracker").reset_index(drop=True), score_sequences(scenes, place)
+        )
