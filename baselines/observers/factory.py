@@ -10,7 +10,7 @@ import numpy as np
 from baselines.observers.fingerprint import fingerprint
 from baselines.observers.plain import PlainObserver
 from baselines.observers.protocol import Observer, Shown
-from baselines.observers.user_code import can_answer, find_factory, is_network, users_code
+from baselines.observers.user_code import answers_itself, can_answer, find_factory, is_network, users_code
 from pathtracker.formats.dataset import Dataset
 from pathtracker.stimuli.settings import Settings
 from pathtracker.support.errors import UserError
@@ -19,6 +19,10 @@ from pathtracker.support.progress import Advance
 
 def as_observer(model: Any, name: str) -> Observer:
     """An object that answers, as an observer. It gets `name` unless it has its own."""
+    if not answers_itself(model):
+        from baselines.sot.observer import as_box_observer
+
+        return as_box_observer(model, name)
     if not isinstance(model, Observer):
         return PlainObserver(model, name)
     if not hasattr(model, "name"):
@@ -102,6 +106,7 @@ def _can_take(factory: Any, frames: int) -> bool:
     except (TypeError, ValueError):
         return False
     answers = hasattr(factory, "answer") or hasattr(factory, "track")
+    answers |= hasattr(factory, "start") and hasattr(factory, "update")
     optional = signature.parameters[first].default is not inspect.Parameter.empty
     return first == "frames" or not (answers and optional)
 

@@ -16,6 +16,7 @@ from baselines.observers.user_code import can_answer
 from baselines.runs.folder import RECORD, is_run
 from baselines.runs.shipped import find_run, shipped_runs
 from baselines.shortcuts.registry import SHORTCUTS
+from baselines.sot.registry import TRACKERS as BOX_TRACKERS
 from baselines.trackers import TRACKERS
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
@@ -28,6 +29,7 @@ VLM_PREFIX = "vlm:"
 OF_RUNS = {
     "classification": "baselines.classification.observer:RunNetwork",
     "mo3tr": "baselines.mot.observer:Mo3trObserver",
+    "transt": "baselines.sot.observer:RunObserver",
 }
 """For each kind of run that can answer, its observer's class, which takes the run and a device's name."""
 
@@ -41,6 +43,10 @@ def find_observer(model: object, weights: PathLike | None = None, device: str | 
     if not isinstance(model, str | os.PathLike):
         return _of_object(model, weights)
     name = str(model)
+    if name in BOX_TRACKERS and not (find_run(name) and weights is None):
+        from baselines.sot.observer import named_observer
+
+        return named_observer(name, weights, device)
     if weights is not None:
         if not is_built_in(name) and (is_run(name) or not is_user_model(name)):
             raise UserError(
@@ -101,6 +107,8 @@ def _not_found(name: str) -> str:
         return f"{name} does not exist."
     if Path(name).is_dir():
         return f"{name} is not a run folder: it has no {RECORD}."
-    near = get_close_matches(name.lower(), [*ready, *MODELS, *map(str, Path(name).parent.glob("*/"))], 1)
+    near = get_close_matches(
+        name.lower(), [*ready, *MODELS, *BOX_TRACKERS, *map(str, Path(name).parent.glob("*/"))], 1
+    )
     hint = f" Did you mean {near[0]}?" if near else ""
     return f"{name} is not a run folder, a tracker, a shortcut or a network.{hint}"

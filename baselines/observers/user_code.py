@@ -67,5 +67,14 @@ def has_method(thing: object, name: str) -> bool:
 
 
 def can_answer(thing: object) -> bool:
-    """Whether it is an object, and not a class, with `answer` or `track`."""
+    """Whether it is an object, and not a class, with `answer`, with `track`, or that follows a box."""
+    return answers_itself(thing) or follows_a_box(thing)
+
+
+def answers_itself(thing: object) -> bool:
     return not isinstance(thing, type) and (has_method(thing, "answer") or has_method(thing, "track"))
+
+
+def follows_a_box(thing: object) -> bool:
+    """Whether it is a single-object tracker."""
+    return not isinstance(thing, type) and has_method(thing, "start") and has_method(thing, "update")

@@ -14,6 +14,7 @@ Image = NDArray[np.float32]  # (height, width, 3), from 0 to 1
 
 PAPER_SIDE = 256  # of the search crop, in whose pixels the paper draws its stripes
 AT_RANDOM = "-random"  # After a name, it leaves each frame clean with probability 0.5.
+NOISE = 0.2  # The deviation of both kinds. It is our choice: objects stay plain to the eye.
 
 
 def _invert(image: Image, rng: np.random.Generator) -> Image:
@@ -21,11 +22,15 @@ def _invert(image: Image, rng: np.random.Generator) -> Image:
 
 
 def _uniform(image: Image, rng: np.random.Generator) -> Image:
-    return (image + rng.random(image.shape, np.float32)).clip(image.min(), image.max())
+    return _noisy(image, (rng.random(image.shape, np.float32) - 0.5) * 12**0.5)
 
 
 def _gaussian(image: Image, rng: np.random.Generator) -> Image:
-    return (image + rng.standard_normal(image.shape, np.float32)).clip(image.min(), image.max())
+    return _noisy(image, rng.standard_normal(image.shape, np.float32))
+
+
+def _noisy(image: Image, unit_noise: Image) -> Image:
+    return (image + NOISE * unit_noise).clip(image.min(), image.max())
 
 
 def _stripe(image: Image, rng: np.random.Generator) -> Image:

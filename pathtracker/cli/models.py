@@ -8,6 +8,7 @@ def command() -> None:
     from baselines.models import MODELS
     from baselines.runs.shipped import shipped_runs
     from baselines.shortcuts.registry import SHORTCUTS
+    from baselines.sot.registry import TRACKERS as BOX_TRACKERS
     from baselines.trackers import TRACKERS
 
     networks = [
@@ -15,6 +16,7 @@ def command() -> None:
         for name, spec in MODELS.items()
     ]
     trackers = [(name, "tracker", "-", tracker.description) for name, tracker in TRACKERS.items()]
+    trackers += [(name, "box tracker", "-", description) for name, description in BOX_TRACKERS.items()]
     shortcuts = [(name, "shortcut", "-", f"Sees {shortcut.sees}") for name, shortcut in SHORTCUTS.items()]
     print_table(["name", "kind", "pretrained on", "description"], networks + trackers + shortcuts)
     print("\nTrackers and shortcuts need no `train`. Name a network of your own as mymodule:factory.")

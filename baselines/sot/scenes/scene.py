@@ -27,6 +27,10 @@ PATIENCE = 20  # casts, after which any start that shows the target will do
 _DEPTHS = np.sqrt((np.arange(CORNERS, dtype=np.float32) * 19 % CORNERS + 0.5) / CORNERS)
 
 
+def scene_name(settings: SceneSettings, seed: int, number: int) -> str:
+    return f"{settings.split}-{seed}-{number:03d}"
+
+
 class Scene:
     """Scene `number` of a seed, as `Footage`.
 
@@ -35,7 +39,7 @@ class Scene:
 
     def __init__(self, settings: SceneSettings, seed: int, number: int) -> None:
         self.settings, self.seed, self.number = settings, seed, number
-        self.name = f"{settings.split}-{seed}-{number:03d}"
+        self.name = scene_name(settings, seed, number)
         self._size = (settings.width, settings.height)
         rng = np.random.default_rng([*settings.split.encode(), number, seed])
         album = Album(find_photographs(settings.photographs, settings.split))
