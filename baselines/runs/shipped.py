@@ -14,9 +14,10 @@ FOLDER = Path(__file__).parent.parent / "weights"
 _EXPORTED = (RECORD, BEST, IDS)
 
 
-def shipped_runs() -> dict[str, Path]:
-    """The folder of each set of shipped weights, by name."""
-    return {folder.name: folder for folder in sorted(FOLDER.glob("*")) if is_run(folder)}
+def shipped_runs(kind: str | None = None) -> dict[str, Path]:
+    """The folder of each set of shipped weights, or of each of one kind of run, by name."""
+    folders = [folder for folder in sorted(FOLDER.glob("*")) if is_run(folder)]
+    return {folder.name: folder for folder in folders if kind is None or read_run(folder).kind == kind}
 
 
 def find_run(name: PathLike) -> Run | None:

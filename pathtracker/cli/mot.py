@@ -134,7 +134,9 @@ def train(
 
 @app.command()
 def track(
-    tracker: Annotated[str, typer.Argument(help="sort, or the folder of a run from `mot train`.")],
+    tracker: Annotated[
+        str, typer.Argument(help="sort, mo3tr-small, or the folder of a run from `mot train`.")
+    ],
     sequences: Sequences,
     out: Annotated[Path, typer.Option(help="The folder for <sequence>.txt.")],
     video: Annotated[
@@ -161,15 +163,17 @@ def track(
 ) -> None:
     """Run SORT on detections, or a trained MO3TR on images."""
     from baselines.mot.tracking import Mo3tr, Sort, track_sequences
+    from baselines.runs.shipped import shipped_runs
 
     for_sort = only_given(
         max_age=max_age, min_hits=min_hits, iou_threshold=iou_threshold, min_confidence=min_confidence
     )
     for_mo3tr = only_given(history=history, public=public and public.lower(), device=device)
     is_sort = tracker.lower() == "sort"
-    if not is_sort and not Path(tracker).is_dir():
+    names = ["sort", *shipped_runs("mo3tr")]
+    if not is_sort and tracker not in names and not Path(tracker).is_dir():
         raise UserError(
-            f"There is no tracker {tracker!r}. Give sort, or the folder of a run from `mot train`."
+            f"There is no tracker {tracker!r}. Give {', '.join(names)}, or the folder of a run from `mot train`."
         )
     if misplaced := list(for_mo3tr if is_sort else for_sort):
         name = misplaced[0]

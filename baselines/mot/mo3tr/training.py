@@ -19,6 +19,7 @@ from baselines.mot.scenes import SceneSettings
 from baselines.runs.entries import require_entries
 from baselines.runs.folder import RECORD, Run, read_run
 from baselines.runs.opening import run_to_resume
+from baselines.runs.shipped import find_run
 from baselines.runs.weights import load_weights
 from baselines.training.devices import choose_device
 from baselines.training.loop import fit
@@ -108,8 +109,8 @@ def train_mo3tr(
 
 
 def load_mo3tr(folder: PathLike, device: str | torch.device | None = None) -> MO3TR:
-    """A run's best weights, ready to track."""
-    run = read_run(folder)
+    """The best weights of a run, or the shipped ones of that name, ready to track."""
+    run = find_run(folder) or read_run(folder)
     if run.kind != TrackingTask.kind:
         raise UserError(f"{folder} is a run of {run.settings.get('model')}, not of `pathtracker mot train`.")
     names = [f"settings.architecture.{entry.name}" for entry in fields(Architecture)]

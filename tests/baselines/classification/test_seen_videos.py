@@ -45,7 +45,7 @@ def test_imported_fresh_videos_are_refused(small_data):
         baselines.evaluate("nets:tiny", imported("fresh.h5", "fresh-training-5", 10), weights="run")
 
 
-@pytest.mark.parametrize("name", shipped_runs())
+@pytest.mark.parametrize("name", shipped_runs("classification"))
 def test_shipped_weights_refuse_the_last_of_their_training_videos(name):
     run = find_run(name)
     # A suite has no training split to speak of, so its validation videos stand in.

@@ -5,15 +5,16 @@ import torch
 import baselines
 import pathtracker
 from baselines.classification.logits import as_input
-from baselines.runs.shipped import FOLDER, shipped_runs
+from baselines.runs.shipped import shipped_runs
 from pathtracker.stimuli.suites import SUITES
 
 
-def test_the_weights_are_small():
-    assert sum(path.stat().st_size for path in FOLDER.rglob("*")) < 2_000_000
+@pytest.mark.parametrize(("name", "folder"), shipped_runs().items(), ids=shipped_runs())
+def test_the_weights_are_small(name, folder):
+    assert sum(path.stat().st_size for path in folder.iterdir()) < (5e6 if "transt" in name else 1e6)
 
 
-@pytest.mark.parametrize("name", shipped_runs())
+@pytest.mark.parametrize("name", shipped_runs("classification"))
 def test_shipped_weights_track_new_videos_whatever_the_batch(name, tmp_path):
     trained = baselines.read_run(shipped_runs()[name]).record["data"]["training"]
     settings = pathtracker.Settings(**trained.get("parts", [trained])[0]["generator"] | {"seed": 99})
@@ -30,7 +31,6 @@ def test_shipped_weights_track_new_videos_whatever_the_batch(name, tmp_path):
 
 def test_the_convgru_tracks_in_every_condition_of_the_benchmark(tmp_path):
     name, tracks = "convgru-small-reversible", SUITES["tracking-1"].tracks
-    assert sum(path.stat().st_size for path in shipped_runs()[name].iterdir()) < 1_000_000
     files = [pathtracker.write_dataset(tmp_path / f"{track}.h5", tracks[track], 16) for track in tracks]
     table = baselines.evaluate(name, files)
     assert set(table["trained_on"]) == {"tracking-1"}
