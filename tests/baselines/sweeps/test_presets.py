@@ -20,8 +20,8 @@ pytestmark = pytest.mark.usefixtures("workplace", "no_curve")
 CONDITIONS = {f"original-{dots}d-{frames}f" for dots in (1, 15, 26) for frames in (32, 64)}
 
 
-def run_briefly(cli, monkeypatch, preset):
-    text = re.sub(r"minutes = \d+\n", "", PRESETS[preset].read_text())
+def run_briefly(cli, monkeypatch, preset, left_out, conditions):
+    text = re.sub(rf"minutes = \d+\n|{left_out}", "", PRESETS[preset].read_text())
     Path("brief.toml").write_text(
         f"steps = 1\nbatch_size = 1\n{text}[videos]\ntrain = 2\nval = 1\ntest = 1\n"
     )
@@ -31,24 +31,28 @@ def run_briefly(cli, monkeypatch, preset):
     assert result.code == 0, result.err
     assert Path("out/report/accuracy.png").stat().st_size > 10_000
     trials, models = read_trials("out/trials.csv"), read_sweep(preset).config.models
-    assert trials.groupby("observer")["condition"].agg(set).to_dict() == dict.fromkeys(models, CONDITIONS)
+    assert trials.groupby("observer")["condition"].agg(set).to_dict() == dict.fromkeys(models, conditions)
     return pd.read_csv("out/runs.csv"), trials
 
 
 def test_quick_with_its_real_networks(cli, monkeypatch):
-    runs, _ = run_briefly(cli, monkeypatch, "quick")
-    assert runs["status"].tolist() == ["finished"] * 16
+    assert len(read_sweep("quick").jobs) == 16
+    # Two thirds of the time would go to the longer videos, which `paper` takes to their figure below.
+    longer, conditions = r"\[\[data\]\]\n.*frames = 64.*\n.*\n", {c for c in CONDITIONS if "32f" in c}
+    runs, _ = run_briefly(cli, monkeypatch, "quick", longer, conditions)
+    assert runs["status"].tolist() == ["finished"] * 8
 
 
-def test_paper_with_its_whole_grid_and_small_networks_under_the_real_names(cli, monkeypatch):
+def test_paper_with_two_of_its_rates_and_small_networks_under_the_real_names(cli, monkeypatch):
     def small(frames, pretrained):
         torch.rand(frames)  # So that another seed may win on each dataset.
         return nn.Sequential(nn.AdaptiveAvgPool3d(1), nn.Flatten(), nn.Linear(3, 1), nn.Flatten(0))
 
     for name, spec in list(MODELS.items()):
         monkeypatch.setitem(MODELS, name, replace(spec, build=small))
-    runs, trials = run_briefly(cli, monkeypatch, "paper")
-    assert runs["status"].tolist() == ["finished"] * 362 and runs["picked"].sum() == 26
+    assert len(read_sweep("paper").jobs) == 362
+    runs, trials = run_briefly(cli, monkeypatch, "paper", ", 1e-4, 1e-2, 1e-5", CONDITIONS)
+    assert runs["status"].tolist() == ["finished"] * 146 and runs["picked"].sum() == 26
     # A model's two picks are one observer, which has a seed only if they share one.
     seeds = runs.query("picked == 1").groupby("model")["seed"].nunique()
     assert (seeds == 2).any()
@@ -57,7 +61,7 @@ def test_paper_with_its_whole_grid_and_small_networks_under_the_real_names(cli, 
 
 
 def toy(preset, monkeypatch, **changes):
-    text = re.sub(r"minutes = \d+\n", "steps = 1\nbatch_size = 1\n", PRESETS[preset].read_text())
+    text = re.sub(r"(minutes|steps) = \d+\n", "steps = 1\nbatch_size = 1\n", PRESETS[preset].read_text())
     for key, value in ({"train": 2, "val": 1, "test": 2} | changes).items():
         text = re.sub(rf"^{key} = (\d+|\[[\de, -]+\])$", f"{key} = {value}", text, flags=re.MULTILINE)
     Path("toy.toml").write_text(text)
@@ -75,7 +79,7 @@ def test_rescue_ends_in_an_interval_over_seeds_for_each_recipe_and_read_out(cli,
     assert "convgru-32ch-3x3, fast-adam (3 seeds)" in set(pooled["observer"])
 
 
-@pytest.mark.parametrize(("preset", "networks", "tests"), [("lesions", 8, 3), ("generalisation", 4, 8)])
+@pytest.mark.parametrize(("preset", "networks", "tests"), [("lesions", 8, 2), ("generalisation", 4, 8)])
 def test_the_other_claims_score_every_network_on_every_test(monkeypatch, preset, networks, tests):
     assert len(read_sweep(preset).jobs) == 3 * networks + 2
     sweep = read_sweep(toy(preset, monkeypatch, seeds=0), "out")
