@@ -21,6 +21,7 @@ class Places(NamedTuple):
 
     boxes: Tensor  # (B, queries, 4)
     centres: Tensor  # (B or 1, keys, 2)
+    prior: Tensor | None = None  # `Attention.prior` of these places, where they never change
 
 
 class Attention(nn.Module):
@@ -57,15 +58,20 @@ class Attention(nn.Module):
         )
         if places is None:
             return self._merge(functional.scaled_dot_product_attention(q, k, v, mask))
+        prior = self.prior(places) if places.prior is None else places.prior
+        logits = (q / math.sqrt(q.shape[-1])) @ k.mT + (prior if mask is None else prior + mask)
+        weights = logits.softmax(-1)
+        centre, size = places.boxes[:, None].chunk(2, -1)
+        offsets = ((weights.flatten(1, 2) @ places.centres).unflatten(1, (self.heads, -1)) - centre) / size
+        return self._merge(weights @ v) + self.direction(offsets.transpose(1, 2).flatten(2))
+
+    def prior(self, places: Places) -> Tensor:
+        """(B, heads, queries, keys): what each head adds to its logits for a key's distance."""
         centre, size = places.boxes[:, None].chunk(2, -1)
         keys = places.centres[:, None]
         x, y = ((keys[..., None, :, i] - centre[..., i, None]) / size[..., i, None] for i in range(2))
         # The floor keeps far keys from underflowing into denormal numbers, which are very slow on a CPU.
-        prior = (-self.closeness * (x * x + y * y)).clamp_(min=-20)
-        logits = (q / math.sqrt(q.shape[-1])) @ k.mT + (prior if mask is None else prior + mask)
-        weights = logits.softmax(-1)
-        offsets = ((weights.flatten(1, 2) @ places.centres).unflatten(1, (self.heads, -1)) - centre) / size
-        return self._merge(weights @ v) + self.direction(offsets.transpose(1, 2).flatten(2))
+        return (-self.closeness * (x * x + y * y)).clamp_(min=-20)
 
     def _merge(self, heads: Tensor) -> Tensor:
         return self.out_proj(heads.transpose(1, 2).flatten(2))

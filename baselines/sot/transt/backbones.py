@@ -12,7 +12,7 @@ from baselines.models.feedforward import hub_weights
 from pathtracker.support.errors import UserError
 
 RESNET50, RESNET18 = "timm/resnet50.a1_in1k", "timm/resnet18.a1_in1k"
-RESNET18_CHECKSUM = "122b46583a4f8b83"
+RESNET18_CHECKSUM = "fe94ab10088b11e5"
 """Of the tensors that are used. Runs do not store them, so other values would silently spoil every run."""
 
 
@@ -75,7 +75,7 @@ class _Block(nn.Module):
 
 
 class FrozenResNet18(nn.Module):
-    """ImageNet's first two stages, followed by each token's 2 x 2 mean colours."""
+    """ImageNet's first three blocks of eight, followed by each token's 2 x 2 mean colours."""
 
     features, colours = 128, 12
     channels = features + colours
@@ -83,9 +83,7 @@ class FrozenResNet18(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.stem = nn.Sequential(_Folded("conv1", "bn1", 2), nn.MaxPool2d(3, 2, 1), nn.ReLU(inplace=True))
-        self.blocks = nn.Sequential(
-            _Block("layer1.0"), _Block("layer1.1"), _Block("layer2.0", 2), _Block("layer2.1")
-        )
+        self.blocks = nn.Sequential(_Block("layer1.0"), _Block("layer1.1"), _Block("layer2.0", 2))
 
     @torch.no_grad()
     def forward(self, pixels: Tensor) -> Tensor:
@@ -98,7 +96,7 @@ class FrozenResNet18(nn.Module):
 
 @cache
 def _resnet18_weights() -> dict[str, Tensor]:
-    used = ("conv1", "bn1", "layer1", "layer2")
+    used = ("conv1", "bn1", "layer1", "layer2.0")
     weights = {name: value for name, value in sorted(hub_weights(RESNET18).items()) if name.startswith(used)}
     found = xxhash.xxh3_64_hexdigest(b"".join(value.numpy().tobytes() for value in weights.values()))
     if found != RESNET18_CHECKSUM:

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
+from torch.nn.functional import layer_norm, softplus
 
 from baselines.models.cell import Weights
 from baselines.models.int_circuit import InTCell
-from baselines.models.recurrent_ops import NORM_EPS, Layout, convolve, softplus
+from baselines.models.recurrent_ops import NORM_EPS, Layout, convolve
 from baselines.sot.transt.architecture import STRIDE, Architecture
 
 
@@ -17,6 +17,7 @@ class TrackerCell(InTCell):
 
     def __init__(self, channels: int, kernel: int) -> None:
         super().__init__(channels, kernel)
+        self.activation = softplus  # On maps this small, torch's own is the faster.
         for first, second in ((self.Wa, self.Ua), (self.Wg, self.Ug), (self.Wh, self.Uh)):
             # A gate is one orthogonal matrix over both of its inputs, with one bias.
             first.weight.data, second.weight.data = (
@@ -34,7 +35,7 @@ class TrackerCell(InTCell):
 
     def _surround(self, w: Weights, name: str, x: Tensor) -> Tensor:
         """sp(W ∗ norm(x)), with one norm over all channels."""
-        x = functional.layer_norm(x, x.shape[1:], eps=NORM_EPS)
+        x = layer_norm(x, x.shape[1:], eps=NORM_EPS)
         return softplus(convolve(torch.addcmul(w[f"{name} shift"], x, w[f"{name} scale"]), w[name]))
 
     def _suppression(self, surround: Tensor, gain: Tensor) -> Tensor:

@@ -41,17 +41,24 @@ class Grid(nn.Module):
 
     codes: Tensor
     boxes: Tensor
+    centres: Tensor
+    prior: Tensor
 
-    def __init__(self, size: Architecture, pixels: int) -> None:
+    def __init__(self, pixels: int, size: Architecture, attention: Attention) -> None:
         super().__init__()
         self.anchored, n = size.anchored, pixels // STRIDE
-        boxes = nn.functional.pad(grid_centres(n, n), (0, 2), value=NEIGHBOURHOOD / n)
-        self.register_buffer("codes", grid_codes(n, n, size.width), persistent=False)
-        self.register_buffer("boxes", boxes[None], persistent=False)
+        if size.anchored:
+            centres = grid_centres(n, n)[None]
+            boxes = nn.functional.pad(centres, (0, 2), value=NEIGHBOURHOOD / n)
+            buffers = {"boxes": boxes, "centres": centres, "prior": attention.prior(Places(boxes, centres))}
+        else:
+            buffers = {"codes": grid_codes(n, n, size.width)}
+        for name, values in buffers.items():
+            self.register_buffer(name, values, persistent=False)
 
     @property
     def places(self) -> Places | None:
-        return Places(self.boxes, self.boxes[..., :2]) if self.anchored else None
+        return Places(self.boxes, self.centres, self.prior) if self.anchored else None
 
     def placed(self, tokens: Tensor) -> Tensor:
         """Tokens as queries or keys."""
@@ -68,12 +75,11 @@ class Fused(NamedTuple):
 class Fusion(nn.Module):
     def __init__(self, size: Architecture) -> None:
         super().__init__()
-        self.template_grid, self.search_grid = (
-            Grid(size, size.template_pixels),
-            Grid(size, size.search_pixels),
-        )
-        self.template_layers = nn.ModuleList(StreamLayer(size) for _ in range(size.fusion_layers))
-        self.search_layers = nn.ModuleList(StreamLayer(size) for _ in range(size.fusion_layers))
+        layers = [StreamLayer(size) for _ in range(2 * size.fusion_layers)]
+        self.template_layers = nn.ModuleList(layers[: size.fusion_layers])
+        self.search_layers = nn.ModuleList(layers[size.fusion_layers :])
+        self.template_grid = Grid(size.template_pixels, size, layers[0].self_attn)
+        self.search_grid = Grid(size.search_pixels, size, layers[0].self_attn)
         self.decoder, self.norm = CrossLayer(size), nn.LayerNorm(size.width)
         for parameter in self.parameters():
             if parameter.dim() > 1:
@@ -88,11 +94,20 @@ class Fusion(nn.Module):
             if isinstance(module, Attention):
                 module.k_proj.weight.copy_(module.q_proj.weight)
 
+    def prepared(self, template: Tensor) -> Tensor:
+        """The template after its first self-attention, which no search crop has a part in."""
+        first = self.template_layers[0]
+        assert isinstance(first, StreamLayer)
+        return first.within(template, self.template_grid)
+
     def forward(self, template: Tensor, search: Tensor, modulation: Tensor | None = None) -> Fused:
-        """All are (B, tokens, width). `modulation` joins the search tokens' queries of the template."""
-        for of_template, of_search in zip(self.template_layers, self.search_layers, strict=True):
+        """Each is (B, tokens, width). `template` is `prepared`; `modulation` joins the queries of it."""
+        for n, (of_template, of_search) in enumerate(
+            zip(self.template_layers, self.search_layers, strict=True)
+        ):
             assert isinstance(of_template, StreamLayer) and isinstance(of_search, StreamLayer)
-            template = of_template.within(template, self.template_grid)
+            if n > 0:
+                template = of_template.within(template, self.template_grid)
             search = of_search.within(search, self.search_grid)
             placed_template, placed_search = (
                 self.template_grid.placed(template),
@@ -103,7 +118,5 @@ class Fusion(nn.Module):
                 of_template.across(template, placed_template, placed_search, search),
                 of_search.across(search, query, placed_template, template),
             )
-        keys = self.template_grid.placed(template)
-        return Fused(
-            self.norm(self.decoder.across(search, self.search_grid.placed(search), keys, template)), query
-        )
+        placed_template, placed_search = self.template_grid.placed(template), self.search_grid.placed(search)
+        return Fused(self.norm(self.decoder.across(search, placed_search, placed_template, template)), query)

@@ -10,7 +10,7 @@ from baselines.sot.transt.architecture import Architecture
 from baselines.sot.transt.backbones import FrozenResNet18, ResNet50
 from baselines.sot.transt.circuit import Circuit, Memory
 from baselines.sot.transt.fusion import Fusion
-from baselines.sot.transt.priors import Priors
+from baselines.sot.transt.priors import Clues, Priors
 
 TARGET, BACKGROUND = 0, 1  # the classes
 
@@ -18,8 +18,8 @@ TARGET, BACKGROUND = 0, 1  # the classes
 class Template(NamedTuple):
     """The target as it first looked."""
 
-    features: Tensor  # (B, rows, columns, channels)
-    box: Tensor  # (B, 4), which only an anchored network reads
+    tokens: Tensor  # (B, tokens, width)
+    clues: Clues | None  # in an anchored network
 
 
 class Guess(NamedTuple):
@@ -53,22 +53,32 @@ class TransT(nn.Module):
 
     def see(self, crops: Tensor) -> Tensor:
         """The backbone's map of RGB crops (B, H, W, 3) in 0-1."""
-        return self.backbone(((crops - self.mean) / self.deviation).permute(0, 3, 1, 2))
+        # Row by row, which is several times faster than three channels at a time.
+        mean, deviation = (values.repeat(crops.shape[2], 1) for values in (self.mean, self.deviation))
+        return self.backbone(((crops - mean) / deviation).permute(0, 3, 1, 2))
+
+    def template(self, crops: Tensor, box: Tensor) -> Template:
+        """`box` (B, 4) is the target's in each crop. Only an anchored network reads it."""
+        seen = self.see(crops).flatten(1, 2)
+        tokens, clues = self.input_projection(seen), None
+        if self.priors:
+            tokens, clues = self.priors.of_template(tokens, seen, box)
+        return Template(self.fusion.prepared(tokens), clues)
 
     def forward(
         self, template: Template, search: Tensor, memory: Memory | None = None
     ) -> tuple[Guess, Memory | None]:
         """`search` is a map from `see`. With no `memory`, from `circuit.start`, it is the plain TransT."""
-        features = template.features.flatten(1, 2), search.flatten(1, 2)
-        tokens = [self.input_projection(each) for each in features]
-        if self.priors:
-            tokens = self.priors(tokens, features, template.box)
+        seen, clues = search.flatten(1, 2), template.clues
+        tokens = self.input_projection(seen)
+        if self.priors and clues:
+            tokens = self.priors.of_search(tokens, seen, clues)
         if self.circuit and memory:
             memory = self.circuit.bottom_up(memory, search)
-            fused = self.fusion(*tokens, self.circuit.modulation(memory))
+            fused = self.fusion(template.tokens, tokens, self.circuit.modulation(memory))
             memory = self.circuit.top_down(memory, fused.query)
         else:
-            fused = self.fusion(*tokens)
+            fused = self.fusion(template.tokens, tokens)
         box = self.box(fused.tokens)
-        boxes = self.priors.boxes(box, template.box) if self.priors else box.sigmoid()
+        boxes = self.priors.boxes(box, clues) if self.priors and clues else box.sigmoid()
         return Guess(self.classes(fused.tokens), boxes), memory

@@ -1,6 +1,6 @@
 """What the small size is told, and the paper's size has to learn over a million steps."""
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -14,16 +14,44 @@ from baselines.sot.transt.backbones import FrozenResNet18
 FEATURE_SHARPNESS, COLOUR_SHARPNESS = 4.0, 5.0
 
 
-def likeness(search: Tensor, template: Tensor, inside: Tensor, sharpness: float) -> Tensor:
-    """(B, S, 2): how common each of `search` (B, S, C) is in the target, and in its surroundings.
+class Density:
+    """Gaussian kernel densities of a template's vectors (B, T, C): of the target's, and of the others.
 
-    They are logarithms of kernel densities over `template` (B, T, C), of which `inside` (B, T) is the target.
+    `inside` (B, T) is each vector's share in the target.
     """
-    lengths = search.square().sum(-1)[:, :, None] + template.square().sum(-1)[:, None]
-    # The floor keeps distant pairs from underflowing into denormal numbers.
-    kernel = torch.baddbmm(lengths, search, template.mT, beta=-sharpness, alpha=2 * sharpness).clamp_(min=-20)
-    shares = functional.normalize(torch.stack([inside, 1 - inside], -1), p=1, dim=1)
-    return (kernel.exp_() @ shares + 1e-4).log() / 2 + 3
+
+    def __init__(self, vectors: Tensor, inside: Tensor, sharpness: float) -> None:
+        # With two more channels, -sharpness * |x - vector|² is a single product.
+        lengths = vectors.square().sum(-1, keepdim=True)
+        self._keys = sharpness * torch.cat([2 * vectors, -torch.ones_like(lengths), -lengths], -1)
+        self._shares = functional.normalize(torch.stack([inside, 1 - inside], 1), p=1, dim=-1)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        """(B, S, C) -> (B, S, 2): logarithms, scaled to a few units around 0."""
+        lengths = x.square().sum(-1, keepdim=True)
+        exponents = self._keys @ torch.cat([x, lengths, torch.ones_like(lengths)], -1).mT
+        # The floor keeps distant pairs from underflowing into denormal numbers.
+        return (self._shares @ exponents.clamp_(min=-20).exp_() + 1e-4).log().mT / 2 + 3
+
+
+class DirectionDensity(Density):
+    """Of unit vectors from the template's mean, so that what all tokens have in common counts for nothing."""
+
+    def __init__(self, vectors: Tensor, inside: Tensor) -> None:
+        self._mean = vectors.mean(1, keepdim=True)
+        super().__init__(functional.normalize(vectors - self._mean, dim=-1), inside, FEATURE_SHARPNESS)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return super().__call__(functional.normalize(x - self._mean, dim=-1))
+
+
+class Clues(NamedTuple):
+    """What the priors keep of a template."""
+
+    tokens: Density
+    features: Density
+    colours: Density
+    anchors: Tensor  # (B, search tokens, 4): a box of the target's size at each token
 
 
 def _inside(offsets: Tensor, boxes: Tensor, cells: int) -> Tensor:
@@ -31,15 +59,10 @@ def _inside(offsets: Tensor, boxes: Tensor, cells: int) -> Tensor:
     return ((boxes[:, None, 2:] / 2 - offsets.abs()) * cells + 0.5).clamp(0, 1).prod(-1)
 
 
-def _directions(search: Tensor, template: Tensor) -> tuple[Tensor, Tensor]:
-    """Unit vectors from the template's mean, so that what all tokens have in common counts for nothing."""
-    mean = template.mean(1, keepdim=True)
-    return functional.normalize(search - mean, dim=-1), functional.normalize(template - mean, dim=-1)
-
-
-def _colours(features: Tensor) -> Tensor:
-    """(B, tokens * 4, 3): the colours of each token's quarters."""
-    return features[..., FrozenResNet18.features :].unflatten(-1, (3, 4)).mT.flatten(1, 2)
+def _parted(seen: Tensor) -> tuple[Tensor, Tensor]:
+    """The backbone's features, and the colours of each token's quarters, (B, tokens * 4, 3)."""
+    features, colours = seen.split([FrozenResNet18.features, FrozenResNet18.colours], -1)
+    return features, colours.unflatten(-1, (3, 4)).mT.flatten(1, 2)
 
 
 class Priors(nn.Module):
@@ -48,6 +71,7 @@ class Priors(nn.Module):
     template_points: Tensor
     quarters: Tensor
     search_points: Tensor
+    reach: Tensor
 
     def __init__(self, size: Architecture) -> None:
         super().__init__()
@@ -58,28 +82,32 @@ class Priors(nn.Module):
             self.register_buffer(name, grid_centres(n, n) - 0.5 / n, persistent=False)
         quarters = self.template_points[:, None] + grid_centres(2, 2) / self.cells
         self.register_buffer("quarters", quarters.flatten(0, 1), persistent=False)
+        self.register_buffer("reach", torch.tensor([0.5, 0.5, 2, 2]), persistent=False)
 
-    def forward(self, tokens: Sequence[Tensor], features: Sequence[Tensor], box: Tensor) -> list[Tensor]:
-        """Add to the (template, search) tokens. `features` are the backbone's, and `box` the template's."""
+    def of_template(self, tokens: Tensor, seen: Tensor, box: Tensor) -> tuple[Tensor, Clues]:
+        """The tokens, told where they lie in the target's `box`. `seen` is the backbone's output."""
         offsets = self.template_points - box[:, None, :2]
         inside = _inside(offsets, box, self.cells)
+        features, colours = _parted(seen)
+        clues = Clues(
+            DirectionDensity(tokens, inside),
+            DirectionDensity(features, inside),
+            Density(
+                colours, _inside(self.quarters - box[:, None, :2], box, 2 * self.cells), COLOUR_SHARPNESS
+            ),
+            torch.cat(torch.broadcast_tensors(self.search_points, self.scale * box[:, None, 2:]), -1),
+        )
         sides = (2 * box[:, None, 2:]).log().expand_as(offsets)
         marks = torch.cat([4 * inside[..., None] - 1, 4 * offsets, 2 * sides], -1)
+        return tokens + self.box_embedding(marks), clues
 
-        fixed_template, fixed_search = (each[..., : FrozenResNet18.features] for each in features)
-        quarters_inside = _inside(self.quarters - box[:, None, :2], box, 2 * self.cells)
-        by_colour = likeness(_colours(features[1]), _colours(features[0]), quarters_inside, COLOUR_SHARPNESS)
-        hints = [
-            likeness(*_directions(tokens[1], tokens[0]), inside, FEATURE_SHARPNESS),
-            likeness(*_directions(fixed_search, fixed_template), inside, FEATURE_SHARPNESS),
-            by_colour.view(len(box), -1, 8),
-        ]
-        return [
-            tokens[0] + self.box_embedding(marks),
-            tokens[1] + self.likeness_embedding(torch.cat(hints, -1)),
-        ]
+    def of_search(self, tokens: Tensor, seen: Tensor, clues: Clues) -> Tensor:
+        """The tokens, told how much they look like the target and like its surroundings."""
+        features, colours = _parted(seen)
+        by_colour = clues.colours(colours).reshape(len(tokens), -1, 8)
+        likeness = torch.cat([clues.tokens(tokens), clues.features(features), by_colour], -1)
+        return tokens + self.likeness_embedding(likeness)
 
-    def boxes(self, change: Tensor, template_box: Tensor) -> Tensor:
-        """Each token's box: one of the template's size at that token, moved by the box head's output."""
-        points, sides = torch.broadcast_tensors(self.search_points, self.scale * template_box[:, None, 2:])
-        return moved(torch.cat([points, sides], -1), change * change.new_tensor([0.5, 0.5, 2, 2]))
+    def boxes(self, change: Tensor, clues: Clues) -> Tensor:
+        """Each token's anchor, moved by the box head's output."""
+        return moved(clues.anchors, change * self.reach)

@@ -11,7 +11,7 @@ from baselines.sot.protocol import Footage
 from baselines.sot.transt.architecture import KIND, Architecture
 from baselines.sot.transt.examples import draw_example
 from baselines.sot.transt.losses import cells_inside, circuit_loss, tracker_losses
-from baselines.sot.transt.network import Guess, Template, TransT
+from baselines.sot.transt.network import Guess, TransT
 from baselines.sot.transt.recipes import Recipe
 from baselines.sot.transt.sources import Source
 from baselines.training.soap import Soap
@@ -47,9 +47,7 @@ class TransTTask(Task):
 
     def loss(self, model: nn.Module, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
         assert isinstance(model, TransT)
-        guess, own_boxes = (
-            self._through_clips(model, batch) if model.circuit else (self._pairs(model, batch), [])
-        )
+        guess, own_boxes = self._guesses(model, batch)
         truth = batch["boxes"][:, self.recipe.first_scored :].flatten(0, 1)
         losses = tracker_losses(guess, truth, self.size.grid)
         if own_boxes:
@@ -57,27 +55,24 @@ class TransTTask(Task):
                 torch.stack(own_boxes, 1), batch["boxes"][:, FIRST_OWN_BOX:]
             )
         best = guess.boxes.detach().take_along_dim(guess.scores().argmax(1)[:, None, None], 1)[:, 0]
-        return torch.stack(list(losses.values())).sum(), losses | {
-            "IoU": 100 * overlap(best, truth)[0].mean()
-        }
+        iou = 100 * overlap(best, truth)[0].mean()
+        return torch.stack(list(losses.values())).sum(), losses | {"IoU": iou}
 
-    def _pairs(self, model: TransT, batch: Batch) -> Guess:
-        """Every scored search crop with its template, which passes the backbone once."""
-        search = batch["search"][:, self.recipe.first_scored :]
-        template = Template(*(each.repeat_interleave(search.shape[1], 0) for each in _template(model, batch)))
-        return model(template, model.see(search.flatten(0, 1) / 255))[0]
-
-    def _through_clips(self, model: TransT, batch: Batch) -> tuple[Guess, list[Tensor]]:
-        assert model.circuit
-        template, search = _template(model, batch), batch["search"]
+    def _guesses(self, model: TransT, batch: Batch) -> tuple[Guess, list[Tensor]]:
+        """For the scored search crops, example by example; and the circuit's own boxes, frame by frame."""
+        first, memory = self.recipe.first_scored, None  # Unscored frames matter only to a circuit.
+        if model.circuit:
+            first = 0
+            memory = model.circuit.start(cells_inside(batch["boxes"][:, 0], self.size.search_pixels).float())
+        template = model.template(batch["template"] / 255, batch["template_box"])
+        search = batch["search"][:, first:]
         maps = model.see(search.flatten(0, 1) / 255).unflatten(0, search.shape[:2])
-        memory = model.circuit.start(cells_inside(batch["boxes"][:, 0], self.size.search_pixels).float())
         guesses, own_boxes = [], []
-        for t, features in enumerate(maps.unbind(1)):
+        for t, features in enumerate(maps.unbind(1), first):
             guess, memory = model(template, features, memory)
             if t >= self.recipe.first_scored:
                 guesses.append(guess)
-            if t >= FIRST_OWN_BOX:
+            if model.circuit and t >= FIRST_OWN_BOX:
                 own_boxes.append(model.circuit.own_box(memory))
         return Guess(*(torch.stack(each, 1).flatten(0, 1) for each in zip(*guesses, strict=True))), own_boxes
 
@@ -114,7 +109,3 @@ class TransTTask(Task):
             scores["IoU"] += float(others["IoU"]) * len(examples) / count
             scores["loss"] += float(loss) * len(examples) / count
         return scores
-
-
-def _template(model: TransT, batch: Batch) -> Template:
-    return Template(model.see(batch["template"] / 255), batch["template_box"])

@@ -55,7 +55,7 @@ class TransTTracker(Tracker):
         self._box, self._fill = box, mean_colour(frame)
         window = window_around(box, self.size.template_reach)
         pixels = self._crop(frame, window, self.size.template_pixels)
-        self._template = Template(self.network.see(self._tensor(pixels)), self._tensor(window.fractions(box)))
+        self._template = self.network.template(self._tensor(pixels), self._tensor(window.fractions(box)))
         self._memory = self._first_memory(frame)
         if self.perturbation:
             self.perturbation.start(frame)
