@@ -39,9 +39,7 @@ def peak_memory(root: Path, frames: int) -> None:
     subprocess.run([get_ffmpeg_exe(), "-v", "error", *source, video], check=True)
     printed = subprocess.run([sys.executable, "-c", TRACK, video], check=True, capture_output=True).stdout
     ours, ffmpeg = (int(word) / 1e6 for word in printed.split())
-    print(
-        f"{frames:7,} frames ({frames * 320 * 240 * 3 / 1e6:,.0f} MB): {ours:.0f} MB, and ffmpeg {ffmpeg:.0f} MB"
-    )
+    print(f"{frames:7,} frames ({frames * 0.2304:,.0f} MB): {ours:.0f} MB, and ffmpeg {ffmpeg:.0f} MB")
 
 
 def scoring(root: Path, sequences: int, frames: int) -> None:
@@ -88,9 +86,7 @@ def coverage(sequences: int, draws: int = 4000) -> None:
         for place, weights in enumerate((None, rng.lognormal(0, 0.8, sequences))):
             _, low, high = sot.paired_interval(gains, np.zeros(sequences), weights)
             hits[place] += low <= 3 <= high
-    print(
-        f"{sequences:4} sequences: the 95% interval covers {hits[0] / draws:.0%}; pooled {hits[1] / draws:.0%}"
-    )
+    print(f"{sequences:4} sequences: 95% intervals cover {hits[0] / draws:.0%}; pooled {hits[1] / draws:.0%}")
 
 
 def main() -> None:

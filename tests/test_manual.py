@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sot_folders
 import typer
 
 import baselines
@@ -22,6 +23,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 ONLY_PARSED = {
     "sweep quick": "tests/baselines/sweeps runs both presets",
     "train r3d": "tests/baselines/models trains every network",
+    "sot track transt": "it downloads a backbone; tests/baselines/sot runs the networks, and a video file",
     "experiment hosting": "tests/webexp/browser runs it, after setting the address as the page says",
     "experiment serve": "it does not end; tests/webexp runs it",
 }
@@ -46,6 +48,7 @@ INPUTS = {
     "data/balanced-14d-32f": generated(32),
     "data/balanced-1d-32f": generated(32, 1),
     "data/balanced-25d-64f": generated(64, 25),
+    "GOT-10k/val": lambda path: sot_folders.got10k(Path(path).parent, lengths=(3, 4)),
     "my-study": study,
     "models.csv": answers("kalman"),
     "audit.csv": answers("sort"),

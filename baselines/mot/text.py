@@ -14,6 +14,7 @@ from pathtracker.support.files import PathLike
 _STARTS_WITH_NUMBER = re.compile(
     r"""[\s"']*[-+]?(\.?\d[\d.e+-]*|nan)["']?(\s*[,;|]|\s+["']?([-+.\d]|nan)|\s*$)""", re.IGNORECASE
 )
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])\s*([,;\t|]|$)")  # It looks like a comment.
 
 Line = tuple[int, str]  # its number in the file, from 1, and its text
 
@@ -35,7 +36,8 @@ def read_lines(path: PathLike) -> Lines:
     lines = [
         (number, text)
         for number, line in enumerate(read_text(path).split("\n"), 1)
-        if (text := line.strip().rstrip(",;\t| ")).strip('",;') and not text.startswith("#")
+        if (text := line.strip().rstrip(",;\t| ")).strip('",;')
+        and (text[0] != "#" or _SPREADSHEET_ERROR.match(text))
     ]
     start = next((i for i, (_, text) in enumerate(lines) if _STARTS_WITH_NUMBER.match(text)), len(lines))
     return Lines(lines[:start], lines[start:])

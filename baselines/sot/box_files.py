@@ -1,6 +1,7 @@
 """The benchmarks' text files, with a line for each frame: truth, results, and flags such as "absent"."""
 
 import re
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -84,6 +85,8 @@ def _parse_runs(rows: list[Line], path: PathLike) -> list[Floats]:
         separator = separator_of(row[1])
         return separator, len(row[1].split(separator))
 
+    with suppress(UserError):  # Most files are one stretch, and finding stretches takes longer than parsing.
+        return [parse_rows(rows, path)] if rows else []
     return [parse_rows(list(run), path) for _, run in groupby(rows, layout)]
 
 
@@ -107,9 +110,9 @@ def read_flags(path: Path, length: int, highest: int = 1) -> NDArray[np.int64]:
     rows = read_lines(path).rows
     runs = _parse_runs(rows, path)
     values = np.concatenate([np.zeros(0), *(run.ravel() for run in runs)])
-    lines = np.repeat([n for n, _ in rows], [run.shape[1] for run in runs for _ in run] or 0)
-    problem = f"every value must be a whole number from 0 to {highest}."
-    refuse_lines(~np.isin(values, range(highest + 1)), lines, path, problem)
+    if (bad := values != values.round().clip(0, highest)).any():
+        lines = np.repeat([n for n, _ in rows], [len(row) for run in runs for row in run])
+        refuse_lines(bad, lines, path, f"every value must be a whole number from 0 to {highest}.")
     if len(values) != length:
         raise UserError(f"{path} has {len(values):,} values, but the truth has {length:,} frames.")
     return values.astype(np.int64)

@@ -28,7 +28,7 @@ def one_pass(truth: Truth, runs: Sequence[Floats]) -> Measured:
     errors = np.hstack([_errors(truth.boxes, boxes, truth) for boxes in runs])
     overlaps, distances, relative = errors
     curves = {
-        "AUC": 100 * (overlaps[:, None] > OVERLAPS).mean(0),
+        "AUC": 100 - _share_within(overlaps, OVERLAPS),
         "precision": _share_within(distances, PIXELS),
         "normalised_precision": _share_within(relative, SIZES),
     }
@@ -93,8 +93,9 @@ def with_restarts(truth: Truth, runs: Sequence[BoxFile]) -> Measured:
     )
 
 
-def _share_within(distances: Floats, thresholds: np.ndarray) -> Floats:
-    return 100 * (distances[:, None] <= thresholds).mean(0)
+def _share_within(values: Floats, thresholds: np.ndarray) -> Floats:
+    """The percentage of values at or below each threshold. NaN sorts last, so it is below none."""
+    return 100 * np.searchsorted(np.sort(values), thresholds, side="right") / len(values)
 
 
 def _percent(values: np.ndarray) -> float:

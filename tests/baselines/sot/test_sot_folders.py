@@ -100,6 +100,7 @@ def test_boxes_as_people_save_them(tmp_path, text):
         ("1,2,3,4\n\n1,2,3\n", "line 3: 3 numbers"),
         ("1,2,3,4\n1,2,x,4\n", "line 2: not every value"),
         ("l,2,3,4\n1,2,3,4\n", "line 1: not every value"),
+        ("# mine\n1,2,3,4\n#N/A,2,3,4\n", "line 3: not every value"),
         ("[1, 2, 3, 4]\n", "line 1: not every value"),
         ("1,2,3,4\n1,2,-3,4\n", "line 2: a size is negative"),
         ("1,2,3,4\n1,nan,3,4\n", "line 2: only a part"),
