@@ -2,8 +2,10 @@ from .box_files import read_boxes as read_boxes
 from .finding import find_sequences as find_sequences
 from .following import follow as follow
 from .intervals import paired_interval as paired_interval
+from .perturbations import Perturbation as Perturbation
 from .protocol import Footage as Footage
 from .protocol import Tracker as Tracker
+from .registry import find_tracker as find_tracker
 from .scores import Scores as Scores
 from .scoring import score_boxes as score_boxes
 from .scoring import score_sequences as score_sequences
