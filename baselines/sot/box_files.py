@@ -63,14 +63,14 @@ def refuse_lines(bad: NDArray[np.bool_], lines: NDArray[np.int64], path: PathLik
 
 
 def refuse_negative_sizes(boxes: Floats, lines: NDArray[np.int64], path: PathLike) -> None:
-    refuse_lines((boxes[:, 2:] < 0).any(1), lines, path, f"a size is negative. Boxes are {LAYOUT}.")
+    refuse_lines(boxes[:, 2:].min(1) < 0, lines, path, f"a size is negative. Boxes are {LAYOUT}.")
 
 
 def _check_values(found: BoxFile, path: PathLike, any_size: bool) -> None:
     shapes, _, lines = found
     missing = np.isnan(shapes)
     refuse_lines(missing.any(1) != missing.all(1), lines, path, "only a part of the box is NaN.")
-    refuse_lines((np.abs(shapes) > FARTHEST).any(1), lines, path, "a value is too large to be in pixels.")
+    refuse_lines(np.abs(shapes).max(1) > FARTHEST, lines, path, "a value is too large to be in pixels.")
     if shapes.shape[1] == 8:
         problem = f"eight numbers, which are not four corners in turn. A box is four: {LAYOUT}."
         refuse_lines(~is_convex(shapes), lines, path, problem)

@@ -10,7 +10,7 @@ Point = tuple[float, float]
 
 def has_area(boxes: Floats) -> NDArray[np.bool_]:
     """False also for a box of NaN."""
-    return (boxes[..., 2:] > 0).all(-1)
+    return (boxes[..., 2] > 0) & (boxes[..., 3] > 0)
 
 
 def overlap(a: Floats, b: Floats) -> Floats:
@@ -53,7 +53,7 @@ def is_convex(polygons: Floats) -> NDArray[np.bool_]:
     edges = np.roll(corners, -1, axis=1) - corners
     following = np.roll(edges, -1, axis=1)
     turns = edges[..., 0] * following[..., 1] - edges[..., 1] * following[..., 0]
-    return ~((turns > 0).any(1) & (turns < 0).any(1))
+    return ~((turns.max(1) > 0) & (turns.min(1) < 0))
 
 
 def corners_of(shape: Floats) -> list[Point]:

@@ -22,13 +22,14 @@ PANELS = {
 }
 DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)), (0, (1, 3)))
 """Lines differ without their colours too. Seven dashes and ten colours pair up in 70 ways."""
-LONGEST_NAME = 36
+LONGEST_NAME = 60
 
 
 def draw_curves(scores: "Scores") -> Figure:
     """A tracker has one style in every panel. Each legend ranks them, and stands clear of the lines."""
     combined = {tracker: scores.combined(tracker) for tracker in scores.measured}
-    figure = Figure((10.5, 3.7 + 0.2 * len(combined)), dpi=150, layout="constrained")
+    panel = max(3.5, 1.7 + 0.07 * max(len(_shortened(name)) for name in combined))  # inches, to fit a legend
+    figure = Figure((3 * panel, 3.7 + 0.2 * len(combined)), dpi=150, layout="constrained")
     rows = figure.subplots(2, len(PANELS), height_ratios=(2.8, 0.3 + 0.2 * len(combined)))
     for axes, below, (measure, (title, label, thresholds, summary)) in zip(
         *rows, PANELS.items(), strict=True
@@ -37,8 +38,8 @@ def draw_curves(scores: "Scores") -> Figure:
         for place, tracker in enumerate(combined):
             style = {"color": f"C{place}", "linestyle": DASHES[place % len(DASHES)], "clip_on": False}
             (lines[tracker],) = axes.plot(thresholds, scores.curve(tracker, measure), **style)
-        axes.set(title=f"{title}, {counted(len(scores.sequences), 'sequence')}", xlabel=label)
-        axes.set(xlim=(0, thresholds[-1]), ylim=(0, 100))
+        axes.set_title(f"{title}, {counted(len(scores.sequences), 'sequence')}", fontsize=10)
+        axes.set(xlabel=label, xlim=(0, thresholds[-1]), ylim=(0, 100))
         axes.grid(color="#ececec")
         axes.spines[["top", "right"]].set_visible(False)
         ranked = sorted(((row[measure], name) for name, row in combined.items()), key=lambda pair: -pair[0])

@@ -119,6 +119,8 @@ def _outdated(earlier: ResultsFolder, tracker: MadeBy, wanted: dict[str, str], o
             f"{out} holds results of another tracker or other options ({earlier.tracker.words}), which this "
             f"would not replace: {listed(rest, 3)}. Choose another --out, so that the two do not mix."
         )
+    if overwrite and is_other:
+        return set(held)
     if overwrite and mine:
         return mine | zips
     changed = [name for name in mine - zips if name in wanted and held[name] != wanted[name]]

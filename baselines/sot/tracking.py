@@ -113,7 +113,7 @@ def _chosen(
 
 def _wanted(clips: list[Clip], out: Path, video: bool, server: str | None) -> dict[str, str]:
     """The files to write, each with its clip's fingerprint. A faulty sequence shows now, not hours later."""
-    wanted = {}
+    wanted: dict[str, str] = {}
     for clip in clips:
         if not has_area(clip.box):
             check_start(clip.box, next(clip.frames()), clip.name)
