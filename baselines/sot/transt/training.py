@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, cast
 
 from baselines.runs.folder import Run
 from baselines.sot.protocol import Footage
@@ -33,7 +33,7 @@ def train_transt(
     *,
     start_from: PathLike | None = None,
     control: bool = False,
-    data: PathLike | Sequence[Videos] | None = None,
+    data: Videos | Sequence[Videos] | None = None,
     val: Videos | None = None,
     photographs: PathLike | None = None,
     steps: int | None = None,
@@ -47,7 +47,7 @@ def train_transt(
     tensorboard: bool = False,
     listener: Listener | None = None,
 ) -> Run:
-    """Train on `data`, a folder or a list of sets, or else on fresh scenes. Repeat the call to resume.
+    """Train on `data`, one set of videos or several, or else on fresh scenes. Repeat the call to resume.
 
     A model with `-int` trains only its circuit, beside the tracker in `start_from`, a run or a file.
     With `control`, that plain tracker itself trains on, on the circuit's clips.
@@ -103,7 +103,7 @@ def _recipe(model: str, start_from: PathLike | None, control: bool) -> Recipe:
 
 
 def _source(
-    data: PathLike | Sequence[Videos] | None,
+    data: Videos | Sequence[Videos] | None,
     val: Videos | None,
     photographs: PathLike | None,
     recipe: Recipe,
@@ -115,7 +115,8 @@ def _source(
         return FreshScenes(recipe, seed, photographs)
     if photographs is not None:
         raise UserError("--photographs is for fresh scenes, so it does not go with --data.")
-    sets = [data] if isinstance(data, str | os.PathLike) else data
+    is_one_set = isinstance(data, str | os.PathLike) or all(hasattr(each, "frame") for each in data)
+    sets = cast(Sequence[Videos], [data] if is_one_set else data)
     return Sequences([_videos(each) for each in sets], None if val is None else _videos(val))
 
 
