@@ -65,7 +65,9 @@ class RunObserver(BoxObserver, TrainedObserver):
         TrainedObserver.__init__(self, run)
 
     def columns(self, dataset: Dataset) -> dict[str, Any]:
-        return TrainedObserver.columns(self, dataset)
+        on_scenes = "scenes" in self.run.settings
+        trained_on = "generated scenes" if on_scenes else "sequences of video"
+        return TrainedObserver.columns(self, dataset) | {"trained_on": trained_on}
 
 
 def as_box_observer(model: Any, name: str) -> BoxObserver:

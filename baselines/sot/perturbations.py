@@ -96,7 +96,7 @@ class Perturbed(Tracker):
         self.tracker.start(frame, box)
 
     def update(self, frame: Frame) -> Box:
-        changed = self.perturbation(frame / np.float32(255))
+        changed = self.perturbation(np.divide(frame, 255, dtype=np.float32))
         return self.tracker.update(np.rint(changed * 255).astype(np.uint8))
 
     def identity(self) -> str:

@@ -76,13 +76,14 @@ def _load(source: str) -> tuple[Any, Any]:
     except ImportError as error:
         raise UserError(f"SAM 2 needs transformers: pip install 'pathtracker[sam2]' ({error}).") from error
     try:
-        model, report = Sam2VideoModel.from_pretrained(source, use_safetensors=True, output_loading_info=True)
+        loaded: Any = Sam2VideoModel.from_pretrained(source, use_safetensors=True, output_loading_info=True)
         processor = Sam2VideoProcessor.from_pretrained(source)
     except (OSError, ValueError, RuntimeError) as error:
         raise UserError(
             f"Could not load SAM 2 from {source}. --weights takes a folder or a name on the Hugging Face "
             f"Hub, such as facebook/sam2.1-hiera-large. ({error})"
         ) from error
+    model, report = loaded
     if report["missing_keys"]:  # transformers would go on with random ones.
         raise UserError(f"{source} is not SAM 2 for video: it lacks {min(report['missing_keys'])}.")
     return model.eval(), processor

@@ -1,11 +1,14 @@
 """Random amounts, and random curves over time."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating[Any]]
+
+_OVERTONES = np.array([1, 2.3], np.float32)[:, None, None]
 
 
 def log_uniform(rng: np.random.Generator, least: float, most: float) -> float:
@@ -22,7 +25,7 @@ def waves(rng: np.random.Generator, frames: int, count: int, period: float) -> F
     """(frames, count) smooth curves within ±1, which turn about once in `period` frames and do not repeat."""
     rates, phases = rng.random((2, 2, 1, count), dtype=np.float32)
     times = np.arange(frames, dtype=np.float32)[:, None]
-    slow, quick = np.sin(math.tau * (times * (0.4 + rates) * np.float32([[[1]], [[2.3]]]) / period + phases))
+    slow, quick = np.sin(math.tau * (times * (0.4 + rates) * _OVERTONES / period + phases))
     return 0.7 * slow + 0.3 * quick
 
 

@@ -15,7 +15,7 @@ Pixels = NDArray[np.uint8]
 
 # Only those whose packages state terms that allow it. docs/sot-scenes.md credits each.
 FOLDERS = {"skimage": "data", "sklearn": "datasets/images"}
-BUNDLED = {
+BUNDLED: dict[str, dict[str, tuple[str, ...]]] = {
     "train": {
         "skimage": (
             "astronaut.png",
@@ -39,12 +39,21 @@ HELD_OUT = 5  # one in so many of a user's photographs
 LONGEST_SIDE = 640
 
 
+def find_photographs(folder: PathLike | None, split: str, *, anew: bool = False) -> tuple[Path, ...]:
+    """A split's files, in a fixed order. Of a user's folder, every fifth by name is for testing.
+
+    Every scene asks, so a folder is read only once, unless `anew` is set.
+    """
+    if anew:
+        _find.cache_clear()
+        read_photograph.cache_clear()
+    return _find(None if folder is None else Path(folder).absolute(), split)
+
+
 @lru_cache(maxsize=8)
-def find_photographs(folder: PathLike | None, split: str) -> tuple[Path, ...]:
-    """A split's files, in a fixed order. Of a user's folder, every fifth by name is for testing."""
-    if folder is None:
+def _find(root: Path | None, split: str) -> tuple[Path, ...]:
+    if root is None:
         return tuple(_bundled(package, name) for package, names in BUNDLED[split].items() for name in names)
-    root = Path(folder)
     if not root.is_dir():
         raise UserError(f"--photographs must be a folder, and {root} is not one.")
     names = sorted(

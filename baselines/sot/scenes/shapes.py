@@ -12,7 +12,8 @@ CORNERS = 48
 _ANGLES = np.arange(CORNERS, dtype=np.float32) * np.float32(math.tau / CORNERS)
 _RAYS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], -1)
 _LOBES = np.arange(2, 10, dtype=np.float32).repeat(2)  # a sine and a cosine for each number of lobes
-_RIPPLES = np.sin(_LOBES[:, None] * _ANGLES + np.resize(np.float32([0, math.pi / 2]), (len(_LOBES), 1)))
+_PHASES = np.tile(np.array([0, math.pi / 2], np.float32), len(_LOBES) // 2)
+_RIPPLES = np.sin(_LOBES[:, None] * _ANGLES + _PHASES[:, None])
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,8 +47,7 @@ def write_scenes(
     out = Path(out)
     whole_number("--sequences", count, 1, 100_000)
     whole_number("--seed", seed, 0, 2**63 - 1)
-    find_photographs.cache_clear()  # The user may have changed their folder since the last call.
-    find_photographs(settings.photographs, settings.split)
+    find_photographs(settings.photographs, settings.split, anew=True)
     if settings.photographs is not None and out.resolve().is_relative_to(
         Path(settings.photographs).resolve()
     ):
@@ -102,7 +102,7 @@ def _write(scene: Scene, folder: Path) -> None:
 
     first, last = scene.boxes[:, :2], scene.boxes[:, :2] + scene.boxes[:, 2:]
     at_edge = (np.isclose(first, 0) | np.isclose(last, (settings.width, settings.height))).any(1)
-    labels = {ABSENCE: ~scene.visible, COVER: cover_labels(scene.visibility), CUT: at_edge}
+    labels: dict[str, Any] = {ABSENCE: ~scene.visible, COVER: cover_labels(scene.visibility), CUT: at_edge}
     texts = {name: "".join(f"{int(value)}\n" for value in values) for name, values in labels.items()}
     texts[TRUTH] = "".join(map(box_line, scene.boxes))
     entries = dict.fromkeys(UNUSED_ENTRIES, "generated") | {"resolution": (settings.width, settings.height)}

@@ -11,6 +11,7 @@ import pytest
 import torch
 
 import baselines
+from baselines.runs.shipped import shipped_runs
 from baselines.sot import find_sequences, follow, read_boxes
 from baselines.sot.following import frames_of, steps
 from baselines.sot.geometry import overlap
@@ -200,6 +201,13 @@ def test_built_in_trackers_answer_by_name_and_as_objects(cli, tmp_path):
     table = pd.read_csv(tmp_path / "trials.csv")
     assert set(table["observer"]) == {"csrt"} and set(table["trained_on"]) == {"nothing"}
     assert table["score"].tolist() == baselines.evaluate(find_tracker("csrt"), data)["score"].tolist()
+
+
+@pytest.mark.parametrize("name", [name for name in shipped_runs() if name.startswith("transt")])
+def test_shipped_transts_answer_as_runs(name, tmp_path):
+    table = baselines.evaluate(name, write_dataset(tmp_path / "data.h5", Settings(1, 10), 2))
+    assert set(table["observer"]) == {name} and set(table["trained_on"]) == {"generated scenes"}
+    assert table["score"].isin([0, 1]).all()
 
 
 def test_a_tracker_takes_the_benchmark(mine, cli):
