@@ -24,6 +24,7 @@ ONLY_PARSED = {
     "sweep quick": "tests/baselines/sweeps runs both presets",
     "train r3d": "tests/baselines/models trains every network",
     "sot track transt": "it downloads a backbone; tests/baselines/sot runs the networks, and a video file",
+    "sot train": "tests/baselines/sot/transt trains each stage",
     "experiment hosting": "tests/webexp/browser runs it, after setting the address as the page says",
     "experiment serve": "it does not end; tests/webexp runs it",
 }

@@ -10,3 +10,5 @@ from .scores import Scores as Scores
 from .scoring import score_boxes as score_boxes
 from .scoring import score_sequences as score_sequences
 from .tracking import track_sequences as track_sequences
+from .transt.tracker import TransTTracker as TransTTracker
+from .transt.training import train_transt as train_transt
