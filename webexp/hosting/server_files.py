@@ -33,7 +33,7 @@ PACKAGES = (
     "werkzeug",
     "xxhash",
 )
-"""All that a server needs to serve, watch, export, back up and erase. It leaves out torch's gigabytes."""
+"""All that a server needs to serve, watch, export, back up, erase and add videos. It leaves out torch."""
 
 
 def write_recipe(folder: PathLike, port: int = 8000, overwrite: bool = False) -> Path:
@@ -65,7 +65,7 @@ def write_recipe(folder: PathLike, port: int = 8000, overwrite: bool = False) ->
     )
     with staged(out) as stage:
         refuse_overwrite(out, overwrite)
-        for template in templates.list_templates():
+        for template in templates.list_templates(filter_func=lambda name: not name.startswith(".")):
             text = templates.get_template(template).render(values)
             (stage.path / template.replace("study", name)).write_text(text, encoding="utf-8")
     return out

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from pathtracker.support.checks import refuse_newer_format
 
-MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("*.sql"))
+# A copy made on a Mac can have a ._ file beside each.
+MIGRATIONS = sorted(Path(__file__).with_name("migrations").glob("[0-9]*.sql"))
 
 
 def migrate(db: sqlite3.Connection, path: Path) -> None:
