@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from flask import Flask
+from waitress import wasyncore
 from waitress.server import BaseWSGIServer, create_server
 
 from pathtracker.support.errors import UserError
@@ -52,12 +53,17 @@ def serve(
     study = Study.load(folder)
     # Waitress warns whenever a request waits for a thread. That is normal while answers share a flush.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    prefix = urlsplit(study.config.recruitment.public_url).path.rstrip("/")
     sockets: dict[int, Any] = {}
-    with open_app(study) as app:
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            stack.callback(signal.signal, signal.SIGTERM, usual or signal.SIG_DFL)
+        app = stack.enter_context(open_app(study))
+        # Browsers' connections too: where Python goes on, as in a notebook, they would wait on them.
+        stack.callback(wasyncore.close_all, sockets)
         try:
-            server = create_server(
+            create_server(
                 app,
                 map=sockets,
                 sockets=_bind(host, port),
@@ -65,18 +71,26 @@ def serve(
                 connection_limit=_allow_connections(CONNECTIONS),
                 max_request_body_size=2 * MAX_BYTES,
                 max_request_header_size=4 * MAX_BYTES,
-                url_prefix=urlsplit(study.config.recruitment.public_url).path.rstrip("/"),
+                url_prefix=prefix.encode().decode("latin-1"),  # as WSGI spells a path
             )
         except (OSError, ValueError, OverflowError) as error:
             raise UserError(
                 f"Cannot listen on {host}:{port}: {error}. Try another --host or --port."
             ) from None
         listener = next(each for each in sockets.values() if isinstance(each, BaseWSGIServer))
-        with closing(server), suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt):
             if ready:
-                name = {"0.0.0.0": "127.0.0.1"}.get(host, f"[{host}]" if ":" in host else host)
-                ready(f"http://{name}:{listener.effective_port}/")
+                ready(_local_address(host, listener))
             listen(sockets)
+
+
+def _local_address(host: str, listener: Any) -> str:
+    """One that a browser on this machine can open."""
+    name = listener.effective_host if host == "*" else host.strip("[]")
+    name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(name, name)
+    if ":" in name:
+        name = f"[{name}]"
+    return f"http://{name}:{listener.effective_port}/"
 
 
 def _bind(host: str, port: int) -> list[socket.socket]:
