@@ -2,7 +2,9 @@
 
 import itertools
 import random
+import sqlite3
 from collections import Counter
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -10,15 +12,25 @@ import pytest
 
 import pathtracker
 import webexp
-from pathtracker.assignment import deal, pool_size
+from pathtracker.assignment import deal, next_videos, pool_size
 from webexp.study import assignment
+from webexp.study.database import snapshot
 from webexp.study.presets import PRESETS
+from webexp.study.schema import MIGRATIONS
+from webexp.study.stimuli import Source
 
 HOUR = 3600
 
 
 def answered(folder, phase="test"):
     return webexp.trial_table(folder).query("phase == @phase")
+
+
+def read_pool(db, source, label):
+    """Its videos in order, and how many people hold each."""
+    query = "SELECT id, held FROM videos WHERE file = ? AND label = ? ORDER BY rank"
+    rows = db.execute(query, [source.file, label]).fetchall()[: source.pool]
+    return [row["id"] for row in rows], np.array([row["held"] for row in rows])
 
 
 def test_trials_are_balanced_groups_fill_and_no_video_is_shown_twice(make_study, open_site):
@@ -82,12 +94,13 @@ def test_a_late_returner_keeps_their_set_although_it_was_refilled(make_study, op
 def test_a_study_that_began_with_scattered_videos_still_fills_evenly(make_study, open_site, monkeypatch):
     """Version 0.1.0 broke ties between the least-viewed videos differently for each person."""
     site, rng = open_site(make_study(people=12, trials=8, viewers=4)), np.random.default_rng(0)
+
+    def scattered(db, source, label, shown):
+        ids, viewers = read_pool(db, source, label)
+        return [(ids[place], False) for place in np.argsort(viewers + rng.random(len(ids)))[: source.each]]
+
     with monkeypatch.context() as patch:
-        patch.setattr(
-            assignment,
-            "next_videos",
-            lambda viewers, each, _: np.argsort(viewers + rng.random(len(viewers)))[:each],
-        )
+        patch.setattr(assignment, "_choose", scattered)
         site.person("gone").start().answer(5)
         for number in range(4):
             site.person(f"early{number}").start().finish()
@@ -96,6 +109,55 @@ def test_a_study_that_began_with_scattered_videos_still_fills_evenly(make_study,
         site.person(f"p{number}").start().finish()
     table = answered(site.folder).query("excluded == ''")
     assert Counter(Counter(table["stimulus"]).values()) == {4: 24}
+    assert table.groupby("observer")["stimulus"].agg(frozenset).nunique() > 3  # They were scattered.
+
+
+def test_the_index_gives_what_next_videos_does(make_study, open_site, edit, monkeypatch):
+    """Through drop-outs, returns, erasures, raised quotas and a longer file."""
+    folder, rng = make_study(people=6, viewers=2, trials=6), random.Random(0)
+    choose, chosen_from = assignment._choose, set()
+
+    def compare(db, source, label, shown):
+        choice, (ids, viewers) = choose(db, source, label, shown), read_pool(db, source, label)
+        places = next_videos(viewers, source.each, [ids.index(video) for video in shown if video in ids])
+        assert [video for video, _ in choice] == [ids[place] for place in places]
+        chosen_from.add((source.phase, len(ids), bool(shown)))
+        return choice
+
+    monkeypatch.setattr(assignment, "_choose", compare)
+    site, people = open_site(folder), []
+    for step in range(150):
+        if step == 50:
+            (path,) = folder.glob("stimuli/test*.h5")
+            with pathtracker.open_dataset(path) as old:
+                settings = old.settings
+            pathtracker.write_dataset(folder / "longer.h5", settings, 60, "study-test").replace(path)
+        if step in (50, 100):
+            edit(folder, {"groups.people": step // 5 + 1})
+            site.send, site.videos = (restarted := open_site(folder)).send, restarted.videos
+            restarted.people.clock = lambda: site.now
+        if (action := rng.random()) < 0.25 or not people:
+            people.append(site.person(f"p{step}").start())
+        elif action < 0.35:
+            site.now += HOUR
+        elif action < 0.38:
+            webexp.erase(folder, people.pop(rng.randrange(len(people))).id)
+        elif (person := rng.choice(people)).state["stage"] == "trial":
+            person.answer()
+    assert chosen_from >= {("test", size, late) for size in (9, 16, 30) for late in (False, True)}
+
+
+def test_a_newcomers_videos_are_found_without_sorting(site):
+    """In a database from before the index, too."""
+    queries, path = [], site.folder / "earlier.sqlite"
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript("".join(step.read_text() for step in MIGRATIONS[:5]) + "PRAGMA user_version = 5")
+    with snapshot(path) as db:
+        db.set_trace_callback(queries.append)
+        for pool in (None, 10):
+            assignment._choose(db, Source("test", "test.h5", 2, pool, 2), 0, set())
+        plans = [db.execute(f"EXPLAIN QUERY PLAN {query}").fetchall() for query in queries[:2]]
+    assert [["COVERING INDEX" in step["detail"] for step in plan] for plan in plans] == [[True], [True]]
 
 
 def test_one_set_for_everyone_survives_a_raised_quota(site, edit, open_site):
