@@ -46,7 +46,8 @@ def needed_by(requirements):
     return found
 
 
-def test_the_package_list_that_hosting_writes_is_enough(site, edit):
+def test_the_package_list_that_hosting_writes_is_enough(make_study, open_site, edit):
+    site = open_site(make_study(viewers=1))
     site.person("a").start().answer()
     site.person("b").start().answer()
     edit(site.folder, {"recruitment.public_url": "https://example.org/"})
@@ -65,7 +66,8 @@ import webexp
 from pathtracker.cli import build_app
 from webexp.server.serving import open_app
 folder = {str(site.folder)!r}
-for step, *more in ["check"], ["status"], ["export"], ["backup"], ["erase", "a"], ["hosting", "--overwrite"]:
+steps = ["check", "status", "export", "backup", "erase a", "hosting --overwrite", "add-videos --people 1"]
+for step, *more in map(str.split, steps):
     assert not build_app(["experiment"])(["experiment", step, folder, *more], standalone_mode=False)
 with open_app(webexp.Study.load(folder)):
     pass
