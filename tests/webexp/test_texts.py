@@ -58,6 +58,14 @@ def test_check_names_missing_and_stale_words_and_the_page_stays_whole(make_study
     )
 
 
+def test_a_mistyped_address_gets_a_page_in_the_studys_words(make_study, open_site):
+    site = open_site(make_study({"contact": "<a@example.org>"}, language="de"))
+    for path in ("/index.html", "/a/b/?id=P07", "/preview/x/", "/dashboard/x", "/static/x.js"):
+        page = site.client.get(path)
+        assert (page.status_code, page.mimetype) == (404, "text/html") and 'lang="de"' in page.text
+        assert "Tippfehler" in page.text and "&lt;a@example.org&gt;" in page.text
+
+
 def test_words_as_an_editor_saves_them(make_study):
     path = make_study(language="fr") / "texts/words.toml"
     clean = webexp.Study.load(path.parents[1]).texts.words

@@ -29,17 +29,19 @@ HEADERS = {
     "X-Robots-Tag": "noindex",
     "Cache-Control": "no-store",
 }
-PICTURE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"  # An SVG has its own styles.
+# For what holds its own styles, as an SVG does.
+SELF_CONTAINED = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"}
 MEDIA = {"js": "text/javascript", "css": "text/css"}
 
 
 def create_app(experiment: Experiment, preview: Experiment | None = None) -> Flask:
     app = Flask("webexp", static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MAX_BYTES
-    app.register_blueprint(_participant_routes(experiment))
+    page = Page(experiment)
+    app.register_blueprint(_participant_routes(experiment, page))
     if preview:
         app.register_blueprint(
-            _participant_routes(preview), url_prefix=f"/preview/{preview.study.key('preview')}"
+            _participant_routes(preview, Page(preview)), url_prefix=f"/preview/{preview.study.key('preview')}"
         )
     secret = experiment.study.key("dashboard")
 
@@ -53,6 +55,12 @@ def create_app(experiment: Experiment, preview: Experiment | None = None) -> Fla
             abort(503, str(error))
         return render_template("dashboard.html", title=experiment.config.title, status=status)
 
+    @app.errorhandler(404)
+    def wrong_address(error: HTTPException) -> tuple[Response, int]:
+        if request.method == "POST":  # from a script, and not from the address bar
+            return _refuse(404, "http", str(error.description))
+        return Response(page.wrong_address, mimetype="text/html", headers=SELF_CONTAINED), 404
+
     @app.after_request
     def protect(response: Response) -> Response:
         for name, value in HEADERS.items():
@@ -65,10 +73,10 @@ def create_app(experiment: Experiment, preview: Experiment | None = None) -> Fla
     return app
 
 
-def _participant_routes(experiment: Experiment) -> Blueprint:
+def _participant_routes(experiment: Experiment, page: Page) -> Blueprint:
     routes = Blueprint(experiment.audience, __name__)
     run = experiment.store.run
-    assets, page = read_assets(), Page(experiment)
+    assets = read_assets()
     target_paths = cache(experiment.stimuli.target_paths)  # Everyone practises on the same few videos.
 
     def step(work: Callable[..., Any], *message: Section) -> Any:
@@ -105,7 +113,7 @@ def _participant_routes(experiment: Experiment) -> Blueprint:
         if name not in page.pictures:
             abort(404)
         content, media = page.pictures[name]
-        return Response(content, mimetype=media, headers={"Content-Security-Policy": PICTURE_POLICY})
+        return Response(content, mimetype=media, headers=SELF_CONTAINED)
 
     @routes.post("/api/enter")
     def enter() -> Response:

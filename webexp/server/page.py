@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
+from webexp.server.assets import read_static
 from webexp.server.protocol import Experiment
 from webexp.study import keys, recruiters, schedule
 from webexp.study.questions import MAX_CHARACTERS
@@ -26,12 +27,14 @@ class Page:
         self.pictures: dict[str, tuple[bytes, str]] = {}
         """Each one's content and media type, by the name under which it is served."""
         templates = Environment(loader=PackageLoader("webexp"), autoescape=True, undefined=StrictUndefined)
+        direction = "rtl" if config.language.partition("-")[0] in RIGHT_TO_LEFT else "ltr"
+        templates.globals.update(config=config, direction=direction, say=self._say)
+        self.wrong_address = templates.get_template("wrong_address.html").render(
+            styles=Markup(read_static("base.css") + read_static("study.css"))
+        )
         self.html = templates.get_template("study.html").render(
-            config=config,
             settings=_settings(experiment),
-            direction="rtl" if config.language.partition("-")[0] in RIGHT_TO_LEFT else "ltr",
             texts={name: self._render(MARKDOWN.parse(text)) for name, text in self._texts.markdown.items()},
-            say=self._say,
             inline=lambda text: self._render(MARKDOWN.parseInline(text)),
             plain=lambda text: _fill(str(escape(text)), self._values),
             arrows=keys.ARROWS,

@@ -98,6 +98,9 @@ def test_a_session_behind_the_proxy(server, visit, start_proxy, sql, proxy, pref
     tab.page.goto(f"{base}/preview/{study.key('preview')}/")
     tab.sees("consent")
     assert all(url.startswith(base) for url in tab.requests)
+    for mistyped in [f"{base}/a/b", *([f"{base}z/?id=P07"] if proxy == "caddy" and prefix else [])]:
+        assert tab.page.goto(mistyped).status == 404
+        assert tab.sees("wrong_address").evaluate("box => getComputedStyle(box).textAlign") == "center"
     assert not any(sign in log.read_text() for sign in ("remote_ip", "client:", "P07", "/api/"))
 
 
