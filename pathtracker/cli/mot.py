@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pathtracker.cli.common import Overwrite, print_table, progress, suggest
-from pathtracker.cli.train import Device, Minutes, Seed, Steps, TensorBoard, watched
+from pathtracker.cli.train import Device, Minutes, Seed, Steps, TensorBoard, say_finished, watched
 from pathtracker.support.checks import only_given
 from pathtracker.support.errors import UserError
 from pathtracker.support.wording import counted
@@ -122,13 +122,7 @@ def train(
         )
     if not is_leader():
         return
-    record, best = run.record, run.require_best()
-    print(
-        f"The run in {run.folder} is finished: {record['step']:,} steps in "
-        f"{record['seconds'] / 60:.1f} minutes ({record['hardware']}).\n"
-        f"Its best weights, from step {best['step']:,}, have a validation IDF1 of "
-        f"{best['IDF1']:.1f}. Learning curve: {run.folder / 'curve.png'}"
-    )
+    say_finished(run, "IDF1")
     suggest("mot", "track", run.folder, "SEQUENCES", "--out", Path("tracks", run.name))
 
 
@@ -173,7 +167,8 @@ def track(
     names = ["sort", *shipped_runs("mo3tr")]
     if not is_sort and tracker not in names and not Path(tracker).is_dir():
         raise UserError(
-            f"There is no tracker {tracker!r}. Give {', '.join(names)}, or the folder of a run from `mot train`."
+            f"There is no tracker {tracker!r}. Give {', '.join(names)}, "
+            "or the folder of a run from `mot train`."
         )
     if misplaced := list(for_mo3tr if is_sort else for_sort):
         name = misplaced[0]
