@@ -33,6 +33,19 @@ def read_pool(db, source, label):
     return [row["id"] for row in rows], np.array([row["held"] for row in rows])
 
 
+def come_or_go(site, people, name, rng, arrivals, silences):
+    """At random, someone arrives, an hour passes, someone is erased, or someone answers."""
+    action = rng.random()
+    if action < arrivals or not people:
+        people.append(site.person(name).start())
+    elif action < arrivals + silences:
+        site.now += HOUR
+    elif action < arrivals + silences + 0.03:
+        webexp.erase(site.folder, people.pop(rng.randrange(len(people))).id)
+    elif (person := rng.choice(people)).state["stage"] == "trial":
+        person.answer()
+
+
 def test_trials_are_balanced_groups_fill_and_no_video_is_shown_twice(make_study, open_site):
     folder = make_study(people=5, trials=12, viewers=1, frames=[8, 10], distractors=[1, 3, 5])
     site = open_site(folder)
@@ -136,14 +149,7 @@ def test_the_index_gives_what_next_videos_does(make_study, open_site, edit, monk
             edit(folder, {"groups.people": step // 5 + 1})
             site.send, site.videos = (restarted := open_site(folder)).send, restarted.videos
             restarted.people.clock = lambda: site.now
-        if (action := rng.random()) < 0.25 or not people:
-            people.append(site.person(f"p{step}").start())
-        elif action < 0.35:
-            site.now += HOUR
-        elif action < 0.38:
-            webexp.erase(folder, people.pop(rng.randrange(len(people))).id)
-        elif (person := rng.choice(people)).state["stage"] == "trial":
-            person.answer()
+        come_or_go(site, people, f"p{step}", rng, arrivals=0.25, silences=0.1)
     assert chosen_from >= {("test", size, late) for size in (9, 16, 30) for late in (False, True)}
 
 
@@ -269,15 +275,7 @@ def test_the_counts_of_use_stay_true_through_any_comings_and_goings(make_study, 
     folder = make_study({"catch.trials": 2}, people=6, viewers=2)
     site, rng, people = open_site(folder), random.Random(0), []
     for step in range(250):
-        action = rng.random()
-        if action < 0.15 or not people:
-            people.append(site.person(f"p{step}").start())
-        elif action < 0.2:
-            site.now += HOUR
-        elif action < 0.23:
-            webexp.erase(folder, people.pop(rng.randrange(len(people))).id)
-        elif (person := rng.choice(people)).state["stage"] == "trial":
-            person.answer()
+        come_or_go(site, people, f"p{step}", rng, arrivals=0.15, silences=0.05)
     recount = """SELECT held, (SELECT count(*) FROM trials JOIN participants p ON p.id = participant
         WHERE video = videos.id AND status != 'timed_out') FROM videos"""
     assert all(stored == counted for stored, counted in sql(folder, recount))
