@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from pathtracker.cli.common import Overwrite, suggest
-from pathtracker.cli.train import Device, Minutes, Seed, Steps, TensorBoard, watched
+from pathtracker.cli.train import Device, Minutes, Seed, Steps, TensorBoard, say_finished, watched
 
 
 def command(
@@ -75,13 +75,7 @@ def command(
         )
     if not is_leader():
         return
-    record, best = run.record, run.require_best()
-    print(
-        f"The run in {run.folder} is finished: {record['step']:,} steps in "
-        f"{record['seconds'] / 60:.1f} minutes ({record['hardware']}).\n"
-        f"Its best weights, from step {best['step']:,}, have a mean IoU of {best['IoU']:.1f} on validation "
-        f"crops. Learning curve: {run.folder / 'curve.png'}"
-    )
+    say_finished(run, "IoU")
     suggest("sot", "track", run.folder, "SEQUENCES", "--out", Path("tracks", run.name))
     if start_from is None:
         same_data = [word for folder in data or [] for word in ("--data", folder)]

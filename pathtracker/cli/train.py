@@ -4,12 +4,15 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from pathtracker.cli.common import Overwrite, print_table, progress, suggest
 from pathtracker.support.progress import no_progress
+
+if TYPE_CHECKING:
+    from baselines.runs.folder import Run
 
 Steps = Annotated[int | None, typer.Option(help="Train for this many steps.")]
 Minutes = Annotated[float | None, typer.Option(help="Train for this long, summed over resumes.")]
@@ -58,6 +61,17 @@ def watched(description: str) -> Iterator[Callable[[dict[str, Any]], None]]:
         if is_leader():
             print(stop, file=sys.stderr)
         raise typer.Exit(stop.exit_code) from None
+
+
+def say_finished(run: "Run", metric: str) -> None:
+    """How a tracker's training ended."""
+    record, best = run.record, run.require_best()
+    print(
+        f"The run in {run.folder} is finished: {record['step']:,} steps in "
+        f"{record['seconds'] / 60:.1f} minutes ({record['hardware']}).\n"
+        f"Its best weights, from step {best['step']:,}, have a validation {metric} of "
+        f"{best[metric]:.1f}. Learning curve: {run.folder / 'curve.png'}"
+    )
 
 
 def command(
