@@ -2,11 +2,13 @@
 
 import os
 import re
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-import imageio.v3 as iio
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, ImageOps
 
 from pathtracker.support.errors import UserError
 
@@ -33,9 +35,50 @@ def numbered_pictures(folder: Path) -> list[str]:
     return [name for _, name in numbered]
 
 
-def read_picture(path: Path) -> NDArray[np.uint8]:
-    """RGB, as (height, width, 3)."""
+@dataclass(frozen=True)
+class Pictures:
+    """A video's frames. The first one sets the size, and the depth, of all."""
+
+    folder: Path
+    names: list[str]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def path(self, index: int) -> Path:
+        return self.folder / self.names[index]
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+        return self._first[0]
+
+    def frame(self, index: int) -> NDArray[np.uint8]:
+        """RGB, as (height, width, 3)."""
+        pixels = _read(path := self.path(index))
+        size, spare_bits = self._first
+        if (found := pixels.shape[1::-1]) != size:
+            raise UserError(f"{path} has the size {found}, but the first frame has {size}.")
+        if pixels.dtype == np.uint8:
+            return pixels
+        return (pixels >> spare_bits).clip(0, 255).astype(np.uint8)[..., None].repeat(3, axis=2)
+
+    @cached_property
+    def _first(self) -> tuple[tuple[int, int], int]:
+        """Cameras save 10 or 12 bits in files of 16, whose top eight would be nearly black."""
+        pixels = _read(self.path(0))
+        return (pixels.shape[1], pixels.shape[0]), max(int(pixels.max()).bit_length() - 8, 0)
+
+
+def _read(path: Path) -> np.ndarray:
+    """Upright, as a viewer shows it: uint8 RGB or, if its greys have more than eight bits, those."""
     try:
-        return iio.imread(path.read_bytes(), plugin="pillow", index=0, mode="RGB")
+        with Image.open(path) as picture:
+            ImageOps.exif_transpose(picture, in_place=True)
+            # Pillow's conversion would make all values above 255 white.
+            pixels = np.array(picture if picture.mode[0] in "IF" else picture.convert("RGB"))
     except (OSError, SyntaxError) as error:  # Pillow reports a broken PNG as a SyntaxError.
         raise UserError(f"{path} is cut short, or is not a picture ({error}).") from error
+    if pixels.dtype.kind == "f" or (pixels.dtype.kind == "i" and pixels.min() < 0):
+        raise UserError(f"{path} holds fractions or negative values. Save the frames with 8 or 16 bits.")
+    return pixels

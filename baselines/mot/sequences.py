@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from baselines.mot.pictures import number_of, numbered_pictures, read_picture
+from baselines.mot.pictures import Pictures, number_of, numbered_pictures
 from baselines.mot.rows import MOST_FRAMES, Kind, Rows, read_rows
 from baselines.mot.text import read_text
 from pathtracker.support.checks import refuse_newer_format
@@ -104,18 +104,19 @@ class Sequence:
         return [folder / name for name in files]
 
     @cached_property
-    def size(self) -> tuple[int, int]:
-        """The images' width and height."""
+    def _pictures(self) -> Pictures:
         if not self.images:
             raise UserError(f"{self.folder} has no images in {self.info.get('imdir') or IMAGES}/.")
-        height, width, _ = read_picture(self.images[0]).shape
-        return width, height
+        return Pictures(self.images[0].parent, [path.name for path in self.images])
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The images' width and height."""
+        return self._pictures.size
 
     def image(self, frame: int, size: tuple[int, int] | None = None) -> NDArray[np.uint8]:
         """Frame `frame`, counted from 1, as (height, width, 3); scaled to `size` (width, height) if given."""
-        pixels = read_picture(path := self.images[frame - 1])
-        if (found := pixels.shape[1::-1]) != self.size:
-            raise UserError(f"{path} has the size {found}, but the first frame has {self.size}.")
+        pixels = self._pictures.frame(frame - 1)
         if size is None or size == self.size:
             return pixels
         return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR))

@@ -1,11 +1,8 @@
 """What a tracker is run on: a benchmark's sequence, or a user's video or pictures with a first box."""
 
 import re
-import subprocess
-import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,12 +12,12 @@ import numpy as np
 import xxhash
 from numpy.typing import ArrayLike
 
-from baselines.mot.pictures import read_picture
+from baselines.mot.pictures import Pictures
 from baselines.sot.box_files import FARTHEST, LAYOUT
 from baselines.sot.finding import find_sequences
-from baselines.sot.following import frames_of
 from baselines.sot.protocol import Box, Frame
 from baselines.sot.sequences import Sequence, pictures_in
+from baselines.sot.video_files import read_header, read_video
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 from pathtracker.support.threads import map_ahead
@@ -59,58 +56,35 @@ class Clip(ABC):
         return digest.hexdigest()
 
 
-class SequenceClip(Clip):
-    sequence: Sequence
-
-    def __init__(self, sequence: Sequence) -> None:
-        self.sequence, self.name, self.box = sequence, sequence.name, sequence.boxes[0]
-
-    def frames(self) -> Iterator[Frame]:
-        return frames_of(self.sequence)
-
-    def length(self) -> int:
-        return len(self.sequence)
-
-    def files(self) -> list[Path]:
-        return [self.sequence.image_file(0), self.sequence.image_file(-1)]
-
-
-class Pictures(Clip):
-    def __init__(self, folder: Path, box: Box) -> None:
-        self.name, self.box = folder.resolve().name, box
-        self.folder, self.names = pictures_in(folder)
-        if not self.names:
-            raise UserError(f"--box is for one video file, or one folder of pictures. {folder} holds none.")
+@dataclass
+class PictureClip(Clip):
+    name: str
+    box: Box
+    pictures: Pictures
+    sequence: Sequence | None = None
 
     def frames(self) -> Iterator[Frame]:
-        return map_ahead(read_picture, (self.folder / name for name in self.names), workers=1)
+        return map_ahead(self.pictures.frame, range(len(self.pictures)), workers=1)
 
     def length(self) -> int:
-        return len(self.names)
+        return len(self.pictures)
 
     def files(self) -> list[Path]:
-        return [self.folder / self.names[0], self.folder / self.names[-1]]
+        return [self.pictures.path(0), self.pictures.path(-1)]
 
 
 @dataclass
-class VideoFile(Clip):
-    """Whatever ffmpeg reads. A phone's video is turned upright, as a player shows it."""
-
-    path: Path
+class VideoClip(Clip):
+    name: str
     box: Box
-
-    def __post_init__(self) -> None:
-        self.name = self.path.stem
+    path: Path
 
     @cached_property
     def _header(self) -> dict[str, Any]:
-        from imageio_ffmpeg import read_frames
+        return read_header(self.path)
 
-        try:
-            with closing(read_frames(str(self.path.absolute()), output_params=["-frames:v", "1"])) as reader:
-                return next(reader)
-        except (OSError, IndexError):  # The second is how a file with only sound shows.
-            raise UserError(f"{self.path} is cut short, or is not a video.") from None
+    def frames(self) -> Iterator[Frame]:
+        return read_video(self.path)
 
     def frame_rate(self) -> float:
         return self._header["fps"] or FRAME_RATE
@@ -121,31 +95,6 @@ class VideoFile(Clip):
     def files(self) -> list[Path]:
         return [self.path]
 
-    def frames(self) -> Iterator[Frame]:
-        """imageio's reader ends in silence where a file is damaged, so ffmpeg is run here."""
-        from imageio_ffmpeg import get_ffmpeg_exe
-
-        width, height = self._header["size"]
-        command = [
-            *(get_ffmpeg_exe(), "-nostdin", "-v", "error", "-xerror", "-i", str(self.path.absolute())),
-            *("-fps_mode", "passthrough"),  # Else frames are repeated or dropped to make the rate even.
-            *("-pix_fmt", "rgb24", "-f", "rawvideo", "-"),
-        ]
-        with (
-            tempfile.TemporaryFile() as log,
-            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log) as ffmpeg,
-        ):
-            pipe: Any = ffmpeg.stdout
-            count = 0
-            while pipe.readinto(frame := np.empty((height, width, 3), np.uint8)) == frame.size:
-                count += 1
-                yield frame
-            code = ffmpeg.wait()
-            log.seek(0)
-            complaint = log.readline().decode(errors="replace").strip()
-            if code or complaint or not count:
-                raise UserError(f"{self.path} is cut short or damaged after {count:,} frames. {complaint}")
-
 
 def find_clips(path: PathLike, box: ArrayLike | str | None) -> list[Clip]:
     """The sequences that `path` stands for or, with a `box`, the one video."""
@@ -153,11 +102,18 @@ def find_clips(path: PathLike, box: ArrayLike | str | None) -> list[Clip]:
     if not path.exists():
         raise UserError(f"There is no video or folder {path}.")
     if box is not None:
-        first = _checked_box(box)
-        return [Pictures(path, first) if path.is_dir() else VideoFile(path, first)]
+        return [_own_clip(path, _checked_box(box))]
     if path.is_file() and path.suffix.lower() != ".txt":
         raise UserError(f"Say what to follow in {path}: --box LEFT,TOP,WIDTH,HEIGHT, in its first frame.")
-    return [SequenceClip(sequence) for sequence in find_sequences(path)]
+    return [PictureClip(each.name, each.boxes[0], each.pictures, each) for each in find_sequences(path)]
+
+
+def _own_clip(path: Path, box: Box) -> Clip:
+    if not path.is_dir():
+        return VideoClip(path.stem, box, path)
+    if not (pictures := pictures_in(path)):
+        raise UserError(f"--box is for one video file, or one folder of pictures. {path} holds none.")
+    return PictureClip(path.resolve().name, box, pictures)
 
 
 def _checked_box(given: ArrayLike | str) -> Box:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from baselines.mot.pictures import numbered_pictures, read_picture
+from baselines.mot.pictures import Pictures, numbered_pictures
 from baselines.mot.text import read_text
 from baselines.sot.box_files import BoxFile, read_box_file, read_flags, refuse_negative_sizes
 from baselines.sot.geometry import Floats, Size, has_area, upright
@@ -19,6 +19,7 @@ from pathtracker.support.errors import UserError
 IMAGE_FOLDERS = ("img", "color", "imgs", "images", "frames")
 LASOT_FLAGS = ("full_occlusion.txt", "out_of_view.txt")
 ABSENCE, COVER, META = "absence.label", "cover.label", "meta_info.ini"  # GOT-10k's
+SCENE_RECORD = "scene.json"  # beside the truth of a generated scene
 OTB_FRAMES = {
     "david": (300, 770),
     "diving": (1, 215),
@@ -47,14 +48,10 @@ class Sequence:
         return "lasot" if any(map(self._has, LASOT_FLAGS)) else "otb"
 
     def __len__(self) -> int:
-        return len(self._images[1])
-
-    def image_file(self, index: int) -> Path:
-        folder, names = self._images
-        return folder / names[index]
+        return len(self.pictures)
 
     def frame(self, index: int) -> Frame:
-        return read_picture(self.image_file(index))
+        return self.pictures.frame(index)
 
     @property
     def is_withheld(self) -> bool:
@@ -80,7 +77,8 @@ class Sequence:
                 "A test set is scored by its benchmark's server, from the zip that `sot track` writes."
             )
         rules = "otb" if self.benchmark == "got10k" else self.benchmark
-        return Truth(self.name, self._checked_shapes(), self._absent, self._size(), rules)
+        shapes, is_generated = self._checked_shapes(), self._has(SCENE_RECORD)
+        return Truth(self.name, shapes, self._absent, self._size(), rules, is_generated)
 
     def _has(self, name: str) -> bool:
         return (self.folder / name).is_file()
@@ -110,13 +108,13 @@ class Sequence:
         return np.logical_or.reduce([self._flags(name) > 0 for name in (ABSENCE, *LASOT_FLAGS)])
 
     @cached_property
-    def _pictures(self) -> tuple[Path, list[str]]:
+    def _all_pictures(self) -> Pictures:
         return pictures_in(self.folder)
 
     @cached_property
-    def _images(self) -> tuple[Path, list[str]]:
-        """The folder and the names of the frames that the truth describes."""
-        folder, names = self._pictures
+    def pictures(self) -> Pictures:
+        """The frames that the truth describes."""
+        folder, names = self._all_pictures.folder, self._all_pictures.names
         if not names:
             zipped = " Unpack its zip into that folder." if self.benchmark == "trackingnet" else ""
             raise UserError(f"{self.folder} holds no images.{zipped}")
@@ -128,22 +126,19 @@ class Sequence:
             raise UserError(
                 f"{self.truth_file} has {length:,} boxes, but {folder} has {len(names):,} images."
             )
-        return folder, names
+        return Pictures(folder, names)
 
     def _size(self) -> Size | None:
         if self._has(META) and (
             given := re.search(r"resolution\W+(\d+)\W+(\d+)", read_text(self.folder / META), re.IGNORECASE)
         ):
             return int(given[1]), int(given[2])
-        if not self._pictures[1]:
-            return None
-        height, width, _ = self.frame(0).shape
-        return width, height
+        return self.pictures.size if self._all_pictures else None
 
 
-def pictures_in(folder: Path) -> tuple[Path, list[str]]:
-    """Where in a sequence's folder the frames are, and their names in order."""
+def pictures_in(folder: Path) -> Pictures:
+    """The frames in a sequence's folder, or in the usual folder inside it."""
     for name in IMAGE_FOLDERS:
         if names := numbered_pictures(folder / name):
-            return folder / name, names
-    return folder, numbered_pictures(folder)
+            return Pictures(folder / name, names)
+    return Pictures(folder, numbered_pictures(folder))

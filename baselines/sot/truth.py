@@ -16,6 +16,7 @@ class Truth:
     absent: NDArray[np.bool_]  # by the benchmark's own flags
     size: Size | None  # None if neither the images nor a file give it
     rules: str = "otb"  # one of `measures.RULES`
+    is_generated: bool = False  # Then scenes with other settings have the same name.
 
     @classmethod
     def of(cls, footage: Footage) -> "Truth":

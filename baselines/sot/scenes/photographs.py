@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from baselines.mot.pictures import SUFFIXES
 from baselines.sot.opencv import INSTALL, cv2
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
@@ -34,7 +35,6 @@ BUNDLED: dict[str, dict[str, tuple[str, ...]]] = {
     },
     "test": {"skimage": ("chelsea.png", "coins.png", "gravel.png", "rocket.jpg")},
 }
-SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 HELD_OUT = 5  # one in so many of a user's photographs
 LONGEST_SIDE = 640
 

@@ -13,7 +13,7 @@ from baselines.sot.opencv import cv2
 from baselines.sot.scenes.photographs import find_photographs
 from baselines.sot.scenes.scene import Scene, scene_name
 from baselines.sot.scenes.settings import SceneSettings
-from baselines.sot.sequences import ABSENCE, COVER, META
+from baselines.sot.sequences import ABSENCE, COVER, META, SCENE_RECORD
 from pathtracker.formats.records import write_record
 from pathtracker.support.checks import whole_number
 from pathtracker.support.errors import UserError
@@ -23,7 +23,7 @@ from pathtracker.support.staging import staged
 from pathtracker.support.threads import map_ahead, usable_cores
 from pathtracker.version import __version__
 
-TRUTH, CUT, RECORD = "groundtruth.txt", "cut_by_image.label", "scene.json"
+TRUTH, CUT = "groundtruth.txt", "cut_by_image.label"
 FORMAT_VERSION = 1
 JPEG_QUALITY = 95
 # Some of the field's readers take meta_info.ini's entries by their line, so all of GOT-10k's are written.
@@ -55,7 +55,7 @@ def write_scenes(
     names = [scene_name(settings, seed, number) for number in range(1, count + 1)]
     with staged(out) as stage:
         refuse_overwrite(out, overwrite)
-        ours = [record.parent for record in out.glob(f"*/{RECORD}") if _is_ours(record)]
+        ours = [record.parent for record in out.glob(f"*/{SCENE_RECORD}") if _is_ours(record)]
         _refuse_others(out, names, {folder.name for folder in ours})
         stage.outdated += [path for folder in ours for path in _own_files(folder)]
 
@@ -88,7 +88,7 @@ def _refuse_others(out: Path, names: list[str], ours: set[str]) -> None:
 
 def _own_files(folder: Path) -> list[Path]:
     """What `_write` put in a scene's folder. The user may have added more."""
-    texts = (folder / name for name in (TRUTH, ABSENCE, COVER, CUT, META, RECORD))
+    texts = (folder / name for name in (TRUTH, ABSENCE, COVER, CUT, META, SCENE_RECORD))
     return [*texts, *folder.glob(f"{'[0-9]' * 8}.jpg")]
 
 
@@ -113,4 +113,4 @@ def _write(scene: Scene, folder: Path) -> None:
     versions = {"pathtracker_version": __version__, "opencv_version": cv2.__version__}
     drawn = {"distractors": scene.distractors, "occluders": scene.occluders, "likeness": scene.likeness}
     made_by = {"settings": asdict(settings), "seed": scene.seed, "number": scene.number, "drawn": drawn}
-    write_record(folder / RECORD, {"format_version": FORMAT_VERSION, **versions, **made_by})
+    write_record(folder / SCENE_RECORD, {"format_version": FORMAT_VERSION, **versions, **made_by})
