@@ -10,10 +10,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 from imageio_ffmpeg import get_ffmpeg_exe
+from scipy.special import stdtrit
 
 from baselines import sot
 
@@ -51,7 +53,8 @@ def scoring(root: Path, sequences: int, frames: int) -> None:
         results.mkdir(parents=True)
         truth = rng.uniform(50, 200, (frames, 4))
         np.savetxt(folder / "groundtruth.txt", truth, "%.4f", ",")
-        np.savetxt(results / f"{name}_001.txt", truth + rng.normal(0, 5, truth.shape), "%.3f", ",")
+        boxes = np.vstack([truth[0], rng.normal(truth[1:], 5)])
+        np.savetxt(results / f"{name}_001.txt", boxes, "%.3f", ",")
         (results / f"{name}_time.txt").write_text("1\n" * frames)
         for label, value in (("cover", 8), ("absence", 0), ("cut_by_image", 0)):
             (folder / f"{label}.label").write_text(f"{value}\n" * frames)
@@ -76,17 +79,35 @@ def scoring(root: Path, sequences: int, frames: int) -> None:
         print(f"    the toolkit: {theirs:.2f} s, {theirs / ours:.1f} times as long, AO {overlap:.6f}")
 
 
-def coverage(sequences: int, draws: int = 4000) -> None:
-    """Two trackers are alike on four sequences in five, and far apart on the rest: by 3 points in all."""
-    rng, hits = np.random.default_rng(0), np.zeros(2)
+def gains(rng: np.random.Generator, count: int) -> dict[str, np.ndarray]:
+    """One tracker's lead on each sequence, in three ways that each come to 3 points in all."""
+    return {
+        "normal": rng.normal(3, 10, count),
+        "one in five apart": np.where(
+            rng.random(count) < 0.2, rng.normal(15, 30, count), rng.normal(0, 3, count)
+        ),
+        "one in twenty won": np.where(rng.random(count) < 0.05, rng.uniform(40, 80, count), 0),
+    }
+
+
+def coverage(sequences: int, draws: int = 2000) -> None:
+    """How often the 95% interval holds the truth: ours, ours with unequal weights, and Student's."""
+    rng, found = np.random.default_rng(0), defaultdict(list)
     for _ in range(draws):
-        gains = np.where(
-            rng.random(sequences) < 0.2, rng.normal(15, 30, sequences), rng.normal(0, 3, sequences)
+        for name, lead in gains(rng, sequences).items():
+            pair = lead.clip(0, 100), (-lead).clip(0, 100)
+            weights = rng.lognormal(0, 0.8, sequences)
+            arm = stdtrit(sequences - 1, 0.975) * lead.std(ddof=1) / sequences**0.5
+            ours, pooled = (sot.paired_interval(*pair, each)[1:] for each in (None, weights))
+            found[name].append([ours, pooled, (lead.mean() - arm, lead.mean() + arm)])
+    for name, ends in found.items():
+        low, high = np.moveaxis(ends, 2, 0)
+        covered, widths = ((low <= 3) & (high >= 3)).mean(0), np.median(high - low, axis=0)
+        columns = zip(("ours", "pooled", "Student's"), covered, widths, strict=True)
+        print(
+            f"{sequences:4} sequences, {name}:",
+            "; ".join("{} {:.1%}, {:.1f} wide".format(*c) for c in columns),
         )
-        for place, weights in enumerate((None, rng.lognormal(0, 0.8, sequences))):
-            _, low, high = sot.paired_interval(gains, np.zeros(sequences), weights)
-            hits[place] += low <= 3 <= high
-    print(f"{sequences:4} sequences: 95% intervals cover {hits[0] / draws:.0%}; pooled {hits[1] / draws:.0%}")
 
 
 def main() -> None:

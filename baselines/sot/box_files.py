@@ -118,6 +118,11 @@ def read_flags(path: Path, length: int, highest: int = 1) -> NDArray[np.int64]:
     return values.astype(np.int64)
 
 
+def box_text(box: Floats) -> str:
+    """For a message."""
+    return ",".join(f"{value:g}" for value in box)
+
+
 def box_line(box: Floats) -> str:
     """A line of a results file, as the benchmarks' toolkits write it."""
     return "{:.3f},{:.3f},{:.3f},{:.3f}\n".format(*box)

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from baselines.sot.box_files import LAYOUT, STARTED, TRACKED, BoxFile, read_box_file
-from baselines.sot.geometry import Floats, upright
+from baselines.sot.box_files import LAYOUT, STARTED, TRACKED, BoxFile, box_text, read_box_file
+from baselines.sot.geometry import Floats, has_area, overlap, upright
 from baselines.sot.sequences import Sequence
 from baselines.sot.truth import Truth
 from pathtracker.support.errors import UserError
 
 ROUNDING = 1.5  # pixels by which a toolkit's first box may differ from the truth's
+SAME_START = 0.5  # the least overlap of two first boxes that mark one object
 
 
 def find_results(results: Path, sequences: list[Sequence]) -> list[list[Path]]:
@@ -59,7 +60,7 @@ def read_results(path: Path, truth: Truth) -> BoxFile:
         raise UserError(
             f"{path}, line {found.lines[marked.argmax()]}: one number. Each line has 4: {LAYOUT}."
         )
-    _refuse_other_conventions(upright(found.shapes), truth.boxes, path)
+    refuse_misread(upright(found.shapes), truth, path)
     return found
 
 
@@ -67,18 +68,33 @@ def has_restarts(run: BoxFile) -> bool:
     return bool(run.events[0] == STARTED)
 
 
-def _refuse_other_conventions(boxes: Floats, true: Floats, path: Path) -> None:
-    """A tracker is given the first box, so that line shows how it writes boxes."""
+def refuse_misread(boxes: Floats, truth: Truth, source: object) -> None:
+    """A tracker is given the first box, so that one shows how it writes boxes, and what it followed."""
+    true = truth.boxes
     left, top, width, height = true[0]
     mistaken = {
         "two corners": (left, top, left + width, top + height),
         "a centre and a size": (left + width / 2, top + height / 2, width, height),
         "top, left, height, width": (top, left, height, width),
     }
-    if np.abs(boxes[0] - true[0]).max() > 2 * ROUNDING:
+    differs = np.abs(boxes[0] - true[0]).max() > 2 * ROUNDING
+    if differs:
         for convention, first in mistaken.items():
             if np.abs(boxes[0] - first).max() <= ROUNDING:
-                raise UserError(f"{path} holds boxes as {convention}. They must be {LAYOUT}.")
+                raise UserError(f"{source} holds boxes as {convention}. They must be {LAYOUT}.")
     given = np.nan_to_num(boxes)
     if 0 < given[:, 2:].max() <= 1 and np.abs(given).max() < 2 < max(width, height):
-        raise UserError(f"{path} holds boxes as shares of the image, from 0 to 1. They must be in pixels.")
+        raise UserError(f"{source} holds boxes as shares of the image, from 0 to 1. They must be in pixels.")
+    if differs and has_area(boxes[0]) and has_area(true[0]) and _is_another_start(boxes, truth):
+        raise UserError(
+            f"{source} starts on {box_text(boxes[0])}, but the truth of {truth.name} on {box_text(true[0])}. "
+            "Are these the results of another video, or of frames of another size?"
+        )
+
+
+def _is_another_start(boxes: Floats, truth: Truth) -> bool:
+    """Benchmarks revise their truth, and toolkits make rotated boxes upright in different ways."""
+    shared = overlap(boxes[:1], truth.boxes[:1])[0]
+    if truth.shapes.shape[1] == 8:
+        return bool(shared == 0)
+    return truth.is_generated or bool(shared < SAME_START)

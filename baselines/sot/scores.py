@@ -72,11 +72,13 @@ class Scores:
             for measure in self.measures:
                 values, weights = self._column(tracker, measure)
                 base, base_weights = self._column(baseline, measure)
-                # The counts differ only where the runs do: in repeats, or in the frames after a restart.
-                weights = np.minimum(weights, base_weights)
-                scale = len(values) if measure == "failures" else 1
-                interval = paired_interval(scale * values, scale * base, weights, level)
-                rows.append((tracker, baseline, measure, *interval, np.count_nonzero(weights)))
+                best = 100.0
+                if measure == "failures":  # Their sum has no limit, so allow for one more than were seen.
+                    best = len(values) * (max(*values, *base) + 1)
+                    values, base = len(values) * values, len(values) * base
+                # The counts differ where the runs do: in repeats, or in the frames after a restart.
+                interval = paired_interval(values, base, [weights, base_weights], level, best=best)
+                rows.append((tracker, baseline, measure, *interval, np.count_nonzero(weights + base_weights)))
         return pd.DataFrame(
             rows, columns=["tracker", "baseline", "measure", "difference", "low", "high", "sequences"]
         )

@@ -12,7 +12,7 @@ from baselines.sot.finding import find_sequences
 from baselines.sot.geometry import has_area, upright
 from baselines.sot.measures import RULES, Measured, one_pass, with_restarts
 from baselines.sot.protocol import Footage
-from baselines.sot.results import find_results, has_restarts, read_results
+from baselines.sot.results import find_results, has_restarts, read_results, refuse_misread
 from baselines.sot.scores import Scores
 from baselines.sot.sequences import Sequence
 from baselines.sot.truth import Truth
@@ -71,6 +71,8 @@ def score_boxes(
             raise UserError(f"{tracker} needs an array for each video, with a row of 4 for each frame.")
         if any((run[:, 2:] < 0).any() for run in runs):
             raise UserError(f"{tracker} has a box with a negative size.")
+        for truth, run in zip(truths, runs, strict=True):
+            refuse_misread(run, truth, tracker)
         measured[tracker] = [one_pass(truth, [run]) for truth, run in zip(truths, runs, strict=True)]
     return _scores(truths, measured)
 

@@ -15,6 +15,7 @@ from pathtracker.support.wording import counted, listed
 if TYPE_CHECKING:
     from baselines.sot.scores import Scores
 
+DIFFERENCES = ("tracker", "baseline", "measure", "difference")  # the columns that tell that table
 RULES_IN_WORDS = {
     "lasot": "By LaSOT's rules, frames in which the target is absent count as failures.",
     "trackingnet": "By TrackingNet's rules, both precisions are areas under their curves.",
@@ -40,15 +41,16 @@ def command(
     from baselines.sot.scoring import score_sequences
     from pathtracker.formats.tables import reserved_table, write_csv
 
-    differences = out.with_name(f"{out.stem}-differences.csv") if out and len(results) > 1 else None
+    differences = _differences_beside(out) if out and len(results) > 1 else None
     with ExitStack() as claims, progress("Scoring") as advance:
         if out:
             claims.enter_context(
                 reserved_table(out, overwrite, "a table of scores", ("sequence", *_keys(out)))
             )
         if differences:
-            names = ("tracker", "baseline", "measure")
-            claims.enter_context(reserved_table(differences, overwrite, "a table of differences", names))
+            claims.enter_context(
+                reserved_table(differences, overwrite, "a table of differences", DIFFERENCES)
+            )
         scores = score_sequences(sequences, *results, rules=rules, advance=advance)
         if out and not plot and scores.has_curves:
             plot = out.with_suffix(".png")
@@ -58,9 +60,32 @@ def command(
             write_csv(scores.table, out)
         if differences:
             write_csv(scores.differences(), differences)
+        removed = _remove_outdated(out, [differences, plot]) if out and overwrite else []
     _print(scores)
     if out or plot:
         print(f"Wrote {listed(filter(None, [out, differences, plot]))}")
+    if removed:
+        print(f"Removed {listed(removed)}, which belonged to the earlier scores.")
+
+
+def _differences_beside(table: Path) -> Path:
+    return table.with_name(f"{table.stem}-differences.csv")
+
+
+def _remove_outdated(table: Path, written: list[Path | None]) -> list[Path]:
+    """The earlier table's companions that were not written anew would pass for the new one's."""
+    from baselines.sot.plots import is_our_plot
+    from pathtracker.formats.tables import has_columns
+
+    is_ours = {
+        _differences_beside(table): lambda path: has_columns(path, DIFFERENCES),
+        table.with_suffix(".png"): is_our_plot,
+    }
+    found = [path for path, check in is_ours.items() if path.is_file() and check(path)]
+    outdated = [path for path in found if not any(new and new.samefile(path) for new in written)]
+    for path in outdated:
+        path.unlink()
+    return outdated
 
 
 def _keys(out: Path) -> tuple[str]:

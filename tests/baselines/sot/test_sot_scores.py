@@ -118,12 +118,25 @@ def test_frames_without_truth_are_left_out_and_without_an_answer_are_missed(tmp_
         ([[20, 20, 20, 20]] * 3, "a centre"),
         ([SQUARE / 100] * 3, "shares of the image"),
         ([SQUARE, 2, SQUARE], "line 2: one number"),
+        ([SQUARE * 2] * 3, "starts on 20,20,40,40, but the truth of clip on 10,10,20,20"),
     ],
 )
 def test_results_that_would_mislead_are_refused(tmp_path, rows, message):
     made.save(tmp_path / "clip/groundtruth.txt", [SQUARE] * 3)
     with pytest.raises(UserError, match=message):
         sot.score_sequences(tmp_path / "clip", made.save(tmp_path / "a.txt", rows))
+
+
+def test_results_of_other_scenes_of_the_same_name_are_refused(got, tmp_path):
+    made.save(tmp_path / "clip/groundtruth.txt", [SQUARE] * 2)
+    results = made.save(tmp_path / "a.txt", [SQUARE + [4, 0, 0, 0], SQUARE])
+    assert combined(tmp_path / "clip", results)["AO"] == 100  # A first box that was drawn anew will do.
+    (tmp_path / "clip/scene.json").touch()
+    with pytest.raises(UserError, match="another video"):
+        combined(tmp_path / "clip", results)
+    first, *_ = sot.find_sequences(got / "val")
+    with pytest.raises(UserError, match="a starts on"):
+        sot.score_boxes([first], {"a": [first.boxes[::-1]]})
 
 
 def test_missing_results_and_test_sets_are_refused(got, tmp_path):
@@ -136,13 +149,39 @@ def test_missing_results_and_test_sets_are_refused(got, tmp_path):
         sot.score_sequences(tmp_path / "test", got / "good")
 
 
-def test_the_interval_is_the_paired_t_tests():
+def test_each_end_is_the_t_tests_with_one_more_sequence_won_outright(monkeypatch):
+    monkeypatch.setattr("baselines.sot.intervals.UNSEEN", 1)  # SciPy takes only whole sequences.
     a, b = np.random.default_rng(0).normal(50, 10, (2, 12))
-    assert sot.paired_interval(a, b, level=0.9)[1:] == pytest.approx(
-        stats.ttest_rel(a, b).confidence_interval(0.9)
-    )
+    _, low, high = sot.paired_interval(a, b, level=0.9)
+    assert low == pytest.approx(stats.ttest_rel([*a, 0], [*b, 100]).confidence_interval(0.9).low)
+    assert high == pytest.approx(stats.ttest_rel([*a, 100], [*b, 0]).confidence_interval(0.9).high)
+
+
+@pytest.mark.parametrize("sequences", [10, 30, 100])
+def test_intervals_hold_where_one_tracker_wins_rarely_and_by_far(sequences):
+    """Student's interval covers 65% at ten sequences: a third of such samples hold no win."""
+    wins = np.arange(sequences // 2)
+    ends = [sot.paired_interval(60 * (np.arange(sequences) < n), np.zeros(sequences))[1:] for n in wins]
+    low, high = np.transpose(ends)
+    assert stats.binom.pmf(wins, sequences, 0.1) @ ((low <= 6) & (high >= 6)) > 0.95
+
+
+def test_intervals_keep_to_what_is_possible():
+    assert sot.paired_interval([100, 100, 90], [0, 0, 0]).high == 100
     difference, *ends = sot.paired_interval([3, np.nan], [1, np.nan], [5, 0])
     assert difference == 2 and np.isnan(ends).all()
+    with pytest.raises(UserError, match="from 0 to 100"):
+        sot.paired_interval([300, 2], [1, 1])
+
+
+def test_differences_match_the_table_where_restarts_leave_other_frames(tmp_path):
+    made.vot(tmp_path / "vot", (40, 25, 30))
+    for name, step in (("a", (2.5, 1.25)), ("b", (3, 2))):
+        sot.track_sequences(made.Drifting(step), tmp_path / "vot", tmp_path / name, restart=True)
+    scores = sot.score_sequences(tmp_path / "vot", tmp_path / "a", tmp_path / "b")
+    for row in scores.differences().itertuples():
+        expected = scores.combined("b")[row.measure] - scores.combined("a")[row.measure]
+        assert row.difference == pytest.approx(expected) and row.low < expected < row.high
 
 
 def test_differences_are_those_of_the_combined_scores_also_in_memory(got):
@@ -172,7 +211,8 @@ def test_the_command_writes_the_table_differences_and_plots(got, tmp_path, cli):
     assert (tmp_path / "scores.png").read_bytes().startswith(b"\x89PNG")
 
     assert "--overwrite" in cli(*command, "--out", out).err
-    assert cli(*command, "--out", out, "--overwrite").code == 0
+    assert cli(*command, "--out", out, "--plot", tmp_path / "plots.svg", "--overwrite").code == 0
+    assert {path.name for path in tmp_path.iterdir()} == {"scores.csv", "plots.svg"}  # Nothing stale is left.
     assert list(pd.read_csv(out)) == ["sequence", *COLUMNS]
     (tmp_path / "mine.png").write_text("mine")
     assert "never replaced" in cli(*command, "--out", tmp_path / "mine.csv", "--overwrite").err
