@@ -28,4 +28,7 @@ $(BIN)/python:
 
 .venv/installed-dev: setup.cfg pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -e ".[dev]"
+	@# trackeval's OpenCV installs the same files as the one that has CSRT, and the last one wins.
+	$(BIN)/python -c "from cv2 import TrackerCSRT" 2>/dev/null \
+		|| $(BIN)/python -m pip install --force-reinstall --no-deps opencv-contrib-python-headless
 	touch $@ .venv/installed

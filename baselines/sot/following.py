@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from baselines.sot.box_files import FAILED, LAYOUT, SKIPPED, STARTED, TRACKED
+from baselines.sot.box_files import FAILED, FARTHEST, LAYOUT, SKIPPED, STARTED, TRACKED, box_text
 from baselines.sot.geometry import Floats, has_area, overlap, polygon_overlap
 from baselines.sot.protocol import Box, Footage, Frame, Tracker
 from baselines.sot.truth import Truth
@@ -20,6 +20,7 @@ class Step(NamedTuple):
     box: Box
     seconds: float  # in the tracker, without reading the frame
     event: int = TRACKED
+    is_lost: bool = False  # Then the box is the last one that the tracker gave.
 
 
 def follow(tracker: Tracker, footage: Footage) -> Floats:
@@ -35,9 +36,8 @@ def frames_of(footage: Footage) -> Iterator[Frame]:
 def check_start(box: Box, frame: Frame, name: str) -> None:
     height, width, _ = frame.shape
     if not has_area(box) or not overlap(box[None], np.array([[0.0, 0, width, height]]))[0]:
-        numbers = ",".join(f"{value:g}" for value in box)
         raise UserError(
-            f"The first box of {name}, {numbers}, covers nothing of its {width} × {height} frame. "
+            f"The first box of {name}, {box_text(box)}, covers nothing of its {width} × {height} frame. "
             f"A box is {LAYOUT}."
         )
 
@@ -89,9 +89,9 @@ def _update(tracker: Tracker, frame: Frame, last: Box, where: str) -> Step:
         box = np.full(4, np.nan) if answer is None else np.asarray(answer, float).reshape(4).copy()
     except (TypeError, ValueError):
         box = np.full(4, np.inf)
-    if np.isnan(box).all():
-        return Step(last, seconds)
-    if not np.isfinite(box).all() or (box[2:] < 0).any():
+    if np.isnan(box).any():
+        return Step(last, seconds, is_lost=True)
+    if np.abs(box).max() > FARTHEST or (box[2:] < 0).any():
         raise UserError(
             f"{tracker.name} answered {answer!r:.80} in {where}. A box is four numbers: {LAYOUT}."
         )

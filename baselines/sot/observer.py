@@ -12,7 +12,7 @@ from baselines.runs.folder import Run
 from baselines.sot.following import steps
 from baselines.sot.protocol import Frame, Tracker
 from baselines.sot.registry import find_tracker
-from baselines.sot.user_trackers import UsersTracker
+from baselines.sot.user_trackers import UsersTracker, is_built_in
 from baselines.trackers.readable import refuse_unreadable, ring_mask
 from pathtracker.formats.dataset import Dataset
 from pathtracker.stimuli.reading import dot_mask
@@ -72,8 +72,8 @@ class RunObserver(BoxObserver, TrainedObserver):
 
 def as_box_observer(model: Any, name: str) -> BoxObserver:
     """A user's object with `start` and `update`, or a tracker that `find_tracker` gave them."""
-    is_ours = isinstance(model, Tracker) and type(model).__module__.startswith(f"{__package__}.")
-    return BoxObserver(model if is_ours else UsersTracker(model, name), getattr(model, "trained_on", None))
+    tracker = model if is_built_in(model) else UsersTracker(model, name)
+    return BoxObserver(tracker, getattr(model, "trained_on", None))
 
 
 def named_observer(name: str, weights: PathLike | None, device: str | None) -> BoxObserver:

@@ -95,7 +95,7 @@ class Perturbed(Tracker):
         self.perturbation.start(frame)
         self.tracker.start(frame, box)
 
-    def update(self, frame: Frame) -> Box:
+    def update(self, frame: Frame) -> Box | None:
         changed = self.perturbation(np.divide(frame, 255, dtype=np.float32))
         return self.tracker.update(np.rint(changed * 255).astype(np.uint8))
 

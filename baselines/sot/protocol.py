@@ -1,10 +1,13 @@
 """What single-object trackers, and the footage that they follow an object through, have in common."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+from baselines.observers.fingerprint import fingerprint
 
 Box = NDArray[np.float64]  # left, top, width, height, in pixels
 Frame = NDArray[np.uint8]  # (height, width, 3), RGB
@@ -40,9 +43,14 @@ class Tracker(ABC):
         """Begin a video, forgetting everything of the last."""
 
     @abstractmethod
-    def update(self, frame: Frame) -> Box:
-        """The object's box in the next frame."""
+    def update(self, frame: Frame) -> Box | None:
+        """The object's box in the next frame. None or NaN says that it is lost."""
 
     def identity(self) -> str:
         """Changes whenever the answers would, so that two trackers' results are never mixed in a folder."""
-        return self.name
+        return self._first_fingerprint
+
+    @cached_property
+    def _first_fingerprint(self) -> str:
+        """Of its code and values. It is kept, because tracking changes the values."""
+        return fingerprint(self)

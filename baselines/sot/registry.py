@@ -1,13 +1,16 @@
 """From what a user named to a single-object tracker. torch and OpenCV are imported only where needed."""
 
+import os
 from difflib import get_close_matches
 from pathlib import Path
 
 from baselines.classification.options import is_user_model
+from baselines.observers.user_code import follows_a_box
 from baselines.runs.folder import RECORD, is_run
 from baselines.sot.perturbations import Perturbation, Perturbed
 from baselines.sot.protocol import Tracker
-from baselines.sot.user_trackers import users_tracker
+from baselines.sot.user_trackers import UsersTracker, is_built_in, users_tracker
+from pathtracker.support.checks import only_given
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike
 
@@ -43,6 +46,24 @@ def find_tracker(
 
         return TransTTracker(name, weights=weights, device=device, perturbation=perturbation)
     tracker = _of_whole_frames(name, weights, device)
+    return Perturbed(tracker, perturbation) if perturbation else tracker
+
+
+def as_tracker(
+    given: object, weights: PathLike | None, device: str | None, perturbation: Perturbation | None
+) -> Tracker:
+    """What `find_tracker` takes, or an object with `start` and `update`."""
+    if isinstance(given, str | os.PathLike):
+        return find_tracker(given, weights=weights, device=device, perturbation=perturbation)
+    if not follows_a_box(given):
+        raise UserError(
+            f"A tracker is a name, a run's folder or an object with start and update, not {given!r:.80}."
+        )
+    # TransT takes its perturbation when it is made, and a second one would be added to that.
+    perturb = perturbation if is_built_in(given) else None
+    if options := list(only_given(weights=weights, device=device, perturb=perturb)):
+        raise UserError(f"{options[0]} goes with a tracker's name, or with `find_tracker`.")
+    tracker = given if isinstance(given, Tracker) else UsersTracker(given, type(given).__name__)
     return Perturbed(tracker, perturbation) if perturbation else tracker
 
 

@@ -16,7 +16,7 @@ REPOSITORY = "facebook/sam2.1-hiera-tiny"
 
 
 class Sam2(Tracker):
-    """Its box is the extent of its mask. Where the mask is empty, the box stays where it was.
+    """Its box is the extent of its mask.
 
     `weights` is another size's name on the Hugging Face Hub, or a folder that holds one.
     """
@@ -31,22 +31,22 @@ class Sam2(Tracker):
         self._remembered = max(config.num_maskmem, config.max_object_pointers_in_encoder)
 
     def start(self, frame: Frame, box: Box) -> None:
-        self._box, self._index = np.array(box, float), 0
+        self._index = 0
         self._session = self._processor.init_video_session(inference_device=self._device)
-        corners = [*self._box[:2], *(self._box[:2] + self._box[2:])]
+        corners = [*box[:2], *np.add(box[:2], box[2:])]
         self._processor.add_inputs_to_inference_session(
             self._session, frame_idx=0, obj_ids=1, input_boxes=[[corners]], original_size=frame.shape[:2]
         )
         self._mask(frame)
 
-    def update(self, frame: Frame) -> Box:
+    def update(self, frame: Frame) -> Box | None:
         self._index += 1
         mask = self._mask(frame)
-        if mask.any():
-            columns, rows = np.flatnonzero(mask.any(0)), np.flatnonzero(mask.any(1))
-            left, top = columns[0], rows[0]
-            self._box = np.array([left, top, columns[-1] + 1 - left, rows[-1] + 1 - top], float)
-        return self._box.copy()
+        if not mask.any():
+            return None
+        columns, rows = np.flatnonzero(mask.any(0)), np.flatnonzero(mask.any(1))
+        left, top = columns[0], rows[0]
+        return np.array([left, top, columns[-1] + 1 - left, rows[-1] + 1 - top], float)
 
     def identity(self) -> str:
         return f"sam2 {fingerprint(self._model.state_dict())}"

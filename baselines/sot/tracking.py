@@ -1,6 +1,5 @@
 """Running a tracker over sequences or a video, and writing its results."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +13,9 @@ from baselines.sot.following import Step, check_start, steps, steps_with_restart
 from baselines.sot.geometry import has_area
 from baselines.sot.perturbations import Perturbation
 from baselines.sot.protocol import Tracker
+from baselines.sot.registry import as_tracker
 from baselines.sot.results_folder import MadeBy, ResultsFolder, boxes_file, claimed, times_file
 from baselines.sot.submissions import server_for, write_submission
-from pathtracker.support.checks import only_given
 from pathtracker.support.errors import UserError
 from pathtracker.support.files import PathLike, written_aside
 from pathtracker.support.progress import Advance, no_progress
@@ -32,6 +31,7 @@ class Tracked:
     resumed: int = 0  # sequences that an earlier call had finished
     frames: int = 0  # tracked by this call, less those that the tracker was started on
     seconds: float = 0.0  # that the tracker took on those
+    lost: int = 0  # those of them in which it gave no box
 
 
 def track_sequences(
@@ -52,7 +52,7 @@ def track_sequences(
 ) -> Tracked:
     """Write `out/<sequence>.txt` for each sequence, or for the one video whose first `box` is given.
 
-    `tracker` is a name, a run's folder or a `Tracker`. The same call again finishes an interrupted one.
+    `tracker` is a name, a run's folder or an object. The same call again finishes an interrupted one.
     """
     clips, out = find_clips(sequences, box), Path(out)
     server = server_for(clips, zip)
@@ -61,7 +61,7 @@ def track_sequences(
         raise UserError("--restart needs the truth of every frame, and gives nothing that a server takes.")
     wanted = _wanted(clips, out, video, server)
     perturbation = None if perturb is None else Perturbation(perturb, seed)
-    chosen = _chosen(tracker, weights, device, perturbation)
+    chosen = as_tracker(tracker, weights, device, perturbation)
     options = (f", {perturbation}" if perturbation else "") + (", with restarts" if restart else "")
     made_by = MadeBy(chosen.identity() + options, chosen.name + options)
     done = Tracked([out / boxes_file(clip.name) for clip in clips], can_be_scored=known)
@@ -90,25 +90,6 @@ def track_sequences(
                 write_submission(server, work.path, [clip.name for clip in clips], work.path / name)
             done.submission = out / name
     return done
-
-
-def _chosen(
-    tracker: Tracker | PathLike,
-    weights: PathLike | None,
-    device: str | None,
-    perturbation: Perturbation | None,
-) -> Tracker:
-    if isinstance(tracker, str | os.PathLike):
-        from baselines.sot.registry import find_tracker
-
-        return find_tracker(tracker, weights=weights, device=device, perturbation=perturbation)
-    if given := list(only_given(weights=weights, device=device, perturb=perturbation)):
-        raise UserError(f"{given[0]} goes with a tracker's name. A Tracker is run as it is.")
-    if not isinstance(tracker, Tracker):
-        raise UserError(
-            f"A tracker is a name, a run's folder or a baselines.sot.Tracker, not {tracker!r:.80}."
-        )
-    return tracker
 
 
 def _wanted(clips: list[Clip], out: Path, video: bool, server: str | None) -> dict[str, str]:
@@ -145,12 +126,13 @@ def _write_steps(
         boxes_path.open("w", encoding="ascii", newline="") as boxes,
         times_path.open("w", encoding="ascii", newline="") as times,
     ):
-        for index, (box, seconds, event) in enumerate(taken):
+        for index, (box, seconds, event, is_lost) in enumerate(taken):
             boxes.write(box_line(box) if event == TRACKED else f"{event}\n")
             times.write(f"{max(seconds, 1e-8):.8f}\n")  # The server divides by it.
             if index and event == TRACKED:
                 done.frames += 1
                 done.seconds += seconds
+                done.lost += is_lost
             meter(1)
 
 

@@ -20,7 +20,7 @@ class UsersTracker(Tracker):
         with users_code(f"{self.name} failed to start on a uint8 RGB frame of shape {frame.shape}"):
             self.model.start(frame.copy(), box)  # A copy, as the frame is also drawn in the overlay.
 
-    def update(self, frame: Frame) -> Box:
+    def update(self, frame: Frame) -> Box | None:
         """`following.steps` checks the box."""
         with users_code(f"{self.name} failed on a uint8 RGB frame of shape {frame.shape}"):
             box = self.model.update(frame.copy())
@@ -28,6 +28,11 @@ class UsersTracker(Tracker):
 
     def identity(self) -> str:
         return self._identity
+
+
+def is_built_in(model: object) -> bool:
+    """Whether it is a tracker that `find_tracker` made."""
+    return isinstance(model, Tracker) and type(model).__module__.startswith(f"{__package__}.")
 
 
 def users_tracker(name: str) -> UsersTracker:

@@ -95,6 +95,8 @@ def command(
         print(
             f"The tracker took {counted(done.frames, 'frame')} at {done.frames / done.seconds:,.1f} a second."
         )
+    if done.lost:
+        print(f"It gave no box in {done.lost:,} of them, where its last box stands.")
     if done.submission:
         expected = SERVERS[done.submission.stem]
         partial = (

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import sot_folders as made
 from imageio_ffmpeg import get_ffmpeg_exe, read_frames
+from PIL import Image
 
 from baselines import sot
 from pathtracker import UserError
@@ -87,13 +88,53 @@ def test_a_video_file_is_tracked_a_frame_at_a_time_and_drawn(movie, tmp_path):
     assert red > 200 > green > 100 > blue  # The box's top edge is orange.
 
 
-def test_a_phones_video_is_upright_and_no_frame_is_repeated(movie, tmp_path):
-    uneven = ("-bsf:v", "setts=ts=TS*(1+gt(N\\,9))")
+def test_a_phones_video_is_upright_and_has_each_frame_once(movie, tmp_path, caplog):
+    uneven = ("-bsf:v", "setts=ts=TS*(1+gt(N\\,9))-mod(N\\,2)*DURATION*0.9")  # late frames, and early ones
     ffmpeg("-display_rotation", 90, "-i", movie, "-c", "copy", *uneven, tmp_path / "phone.mov")
     tracker = Brightest()
     done = sot.track_sequences(tracker, tmp_path / "phone.mov", tmp_path / "out", box=(20, 54, 10, 10))
-    assert tracker.shape == (64, 48, 3)
+    assert tracker.shape == (64, 48, 3) and not caplog.records
     assert sot.read_boxes(done.files[0]).tolist() == [[20, 54 - 2 * index, 10, 10] for index in range(20)]
+
+
+def save_frames(folder, kind):
+    """A bright square on grey, one pixel further right in each of three frames."""
+    folder.mkdir()
+    for index in range(3):
+        pixels = np.full((24, 32), 100, np.uint8)
+        pixels[8:16, index : index + 8] = 200
+        picture, exif = Image.fromarray(pixels), Image.Exif()
+        if kind in ("12 bits", "16 bits"):
+            picture = Image.fromarray(pixels.astype(np.uint16) << int(kind[:2]) - 8)
+        if kind == "fractions":
+            picture = Image.fromarray(pixels / np.float32(255))
+        if kind == "on its side":
+            picture, exif[0x0112] = picture.rotate(90, expand=True), 6
+        if kind == "two sizes" and index:
+            picture = picture.reduce(2)
+        picture.save(folder / f"{index}.{'png' if kind in ('16 bits', 'on its side') else 'tif'}", exif=exif)
+    return folder
+
+
+@pytest.mark.parametrize("kind", ["8 bits", "12 bits", "16 bits", "on its side"])
+def test_pictures_are_seen_as_a_viewer_shows_them(tmp_path, kind):
+    done = sot.track_sequences(Brightest(), save_frames(tmp_path / "a", kind), tmp_path, box=(0, 8, 8, 8))
+    assert sot.read_boxes(done.files[0]).tolist() == [[index, 8, 8, 8] for index in range(3)]
+
+
+@pytest.mark.parametrize(("kind", "message"), [("fractions", "8 or 16 bits"), ("two sizes", "has the size")])
+def test_pictures_that_would_mislead_are_refused(tmp_path, kind, message):
+    with pytest.raises(UserError, match=message):
+        sot.track_sequences(Brightest(), save_frames(tmp_path / "a", kind), tmp_path, box=(0, 8, 8, 8))
+
+
+def test_any_object_with_the_two_methods_is_tracked_and_perturbed(tmp_path):
+    class Plain:
+        start, update = Brightest.start, Brightest.update
+
+    frames = save_frames(tmp_path / "a", "8 bits")
+    done = sot.track_sequences(Plain(), frames, tmp_path, box=(0, 8, 8, 8), perturb="invert")
+    assert sot.read_boxes(done.files[0])[-1].tolist() == [0, 0, 32, 24]  # Now the ground is bright.
 
 
 def test_mistakes_get_a_message_and_leave_nothing(movie, val, tmp_path, cli):
@@ -131,11 +172,26 @@ def test_a_folder_of_pictures_gets_the_perturbation(tmp_path, cli, monkeypatch):
 
 def test_a_lost_target_keeps_its_box_and_nonsense_is_refused(val, monkeypatch):
     footage, tracker = sot.find_sequences(val)[0], made.Drifting()
-    answers = iter([(1, 2, 3, 4), None, [np.nan] * 4, (True, (1, 2, 3, 4))])
+    answers = iter([(1, 2, 3, 4), None, [np.nan, np.nan, 5, 5], (True, (1, 2, 3, 4))])
     monkeypatch.setattr(tracker, "update", lambda frame: next(answers))
     assert sot.follow(tracker, footage)[1:].tolist() == [[1, 2, 3, 4]] * 3
     with pytest.raises(UserError, match="in frame 2 of GOT-10k_Val_000001"):
         sot.follow(tracker, footage)
+
+
+def test_frames_without_an_answer_are_counted(val, tmp_path, cli, monkeypatch):
+    monkeypatch.setattr(made.Drifting, "update", lambda self, frame: [np.nan] * 4)
+    assert "no box in 12 of them" in cli("sot", "track", DRIFTING, val, "--out", tmp_path).out
+
+
+def test_trackers_of_one_name_do_not_share_a_folder(val, tmp_path, monkeypatch):
+    monkeypatch.delattr(made.Drifting, "identity")
+    tracker = made.Drifting()
+    for name in ("GOT-10k_Val_000001", "GOT-10k_Val_000002"):  # Its state changes, and it is the same.
+        sot.track_sequences(tracker, val / name, tmp_path)
+    with pytest.raises(UserError, match="another tracker"):
+        sot.track_sequences(made.Drifting((0, 0)), val, tmp_path)
+    assert sot.track_sequences(made.Drifting(), val, tmp_path).resumed == 2
 
 
 def test_test_sets_are_packed_for_their_servers(tmp_path, cli):
