@@ -28,14 +28,14 @@ class Attention(nn.Module):
     """Multi-head attention.
 
     When `anchored`, each head prefers keys near the query's box, at its own range, and also reports the
-    direction in which it found them.
+    direction in which it found them. In training, `dropout` of the attention weights are left out.
     """
 
     closeness: Tensor
 
-    def __init__(self, width: int, heads: int, anchored: bool = False) -> None:
+    def __init__(self, width: int, heads: int, anchored: bool = False, dropout: float = 0.0) -> None:
         super().__init__()
-        self.heads = heads
+        self.heads, self.dropout = heads, dropout
         self.q_proj, self.k_proj, self.v_proj, self.out_proj = (nn.Linear(width, width) for _ in range(4))
         if anchored:
             self.register_buffer(
@@ -56,11 +56,12 @@ class Attention(nn.Module):
             x.unflatten(-1, (self.heads, -1)).transpose(1, 2)
             for x in (self.q_proj(query), self.k_proj(key), self.v_proj(value))
         )
+        dropout = self.dropout if self.training else 0.0
         if places is None:
-            return self._merge(functional.scaled_dot_product_attention(q, k, v, mask))
+            return self._merge(functional.scaled_dot_product_attention(q, k, v, mask, dropout))
         prior = self.prior(places) if places.prior is None else places.prior
         logits = (q / math.sqrt(q.shape[-1])) @ k.mT + (prior if mask is None else prior + mask)
-        weights = logits.softmax(-1)
+        weights = functional.dropout(logits.softmax(-1), dropout)
         centre, size = places.boxes[:, None].chunk(2, -1)
         offsets = ((weights.flatten(1, 2) @ places.centres).unflatten(1, (self.heads, -1)) - centre) / size
         return self._merge(weights @ v) + self.direction(offsets.transpose(1, 2).flatten(2))

@@ -17,7 +17,8 @@ class CrossLayer(Layer):
 
     def __init__(self, size: Architecture) -> None:
         super().__init__(size.width, size.feedforward, size.dropout)
-        self.cross_attn, self.cross_norm = Attention(size.width, size.heads), nn.LayerNorm(size.width)
+        self.cross_attn = Attention(size.width, size.heads, dropout=size.dropout)
+        self.cross_norm = nn.LayerNorm(size.width)
 
     def across(self, x: Tensor, query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         return self.feed_forward(self.cross_norm(x + self.dropout(self.cross_attn(query, keys, values))))
@@ -28,7 +29,7 @@ class StreamLayer(CrossLayer):
 
     def __init__(self, size: Architecture) -> None:
         super().__init__(size)
-        self.self_attn = Attention(size.width, size.heads, size.anchored)
+        self.self_attn = Attention(size.width, size.heads, size.anchored, size.dropout)
         self.self_norm = nn.LayerNorm(size.width)
 
     def within(self, x: Tensor, grid: "Grid") -> Tensor:

@@ -4,17 +4,24 @@ import csv
 import math
 import sys
 import zlib
+from collections import OrderedDict
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import product
 from types import ModuleType
 
 import numpy as np
 import pytest
 import torch
 
+from baselines.detection.layers import Attention
 from baselines.sot.transt.architecture import MODELS
 from baselines.sot.transt.checkpoint import PICKLED_CLASSES, load_checkpoint, read_checkpoint, translated
+from baselines.sot.transt.fusion import Fusion
 from baselines.sot.transt.losses import cells_inside, tracker_losses
 from baselines.sot.transt.network import Guess, TransT
 from baselines.sot.transt.tracker import TransTTracker
+from baselines.training.seeding import seeded
 from pathtracker.support.errors import UserError
 
 
@@ -71,10 +78,9 @@ def their_weights(listed):
     }
 
 
-@pytest.fixture(scope="module")
-def official(their_weights, tmp_path_factory):
+def save_as_the_authors(net, path, zipped=True):
     """A stand-in for transt.pth, with objects of the classes that the authors' trainer pickles."""
-    path, objects = tmp_path_factory.mktemp("official") / "transt.pth", []
+    objects = []
     with pytest.MonkeyPatch.context() as patch:
         for module, name in (f"ltr.admin.{each}".rsplit(".", 1) for each in PICKLED_CLASSES):
             for package in {"ltr", "ltr.admin", module} - sys.modules.keys():
@@ -84,15 +90,24 @@ def official(their_weights, tmp_path_factory):
         constructor, settings, environment, meter, value = objects
         constructor.__dict__.update(fun_name="transt_resnet50", args=(settings,), kwds={})
         settings.__dict__.update(env=environment, device=torch.device("cpu"), hidden_dim=256)
-        net = {name: value for name, value in their_weights.items() if not name.startswith("circuit_")}
         saved = {"epoch": 1, "net": net, "net_info": None, "constructor": constructor, "settings": settings}
-        torch.save(saved | {"stats": {"train": {"Loss": meter, "iou": value}}}, path)
-    return path
+        saved["stats"] = OrderedDict(train=OrderedDict(Loss=meter, iou=value))
+        torch.save(saved, path, _use_new_zipfile_serialization=zipped)
 
 
 @pytest.fixture(scope="module")
-def tracker(official):
-    return TransTTracker("transt", weights=official, device="cpu")
+def tracker(their_weights, tmp_path_factory):
+    path = tmp_path_factory.mktemp("official") / "transt.pth"
+    save_as_the_authors({k: v for k, v in their_weights.items() if not k.startswith("circuit_")}, path)
+    return TransTTracker("transt", weights=path, device="cpu")
+
+
+@pytest.fixture(scope="module")
+@torch.no_grad()
+def seen(tracker):
+    """The template, and the map of each search crop. Both networks have the weights that make them."""
+    searches = [tracker.network.see(image(f"search{t}", 256)) for t in range(3)]
+    return tracker.network.template(image("template", 128), None), searches
 
 
 @pytest.mark.parametrize("name", ["transt", "transt-int"])
@@ -110,11 +125,16 @@ def test_every_parameter_that_the_authors_use_has_its_place(listed, their_weight
 
 
 @torch.no_grad()
-def test_transt_gives_the_authors_outputs_and_losses(tracker, reference):
-    network = tracker.network
-    search = network.see(image("search0", 256))
-    guess, _ = network(network.template(image("template", 128), None), search)
-    close(cut(search), reference["backbone"])
+def test_transt_gives_the_authors_outputs_and_losses(tracker, seen, reference):
+    network, (template, searches), fused = tracker.network, seen, []
+    with ExitStack() as hooks:
+        for first, *_ in (network.fusion.template_layers, network.fusion.search_layers):
+            hook = first.final_layer_norm.register_forward_hook(lambda *call: fused.append(call[-1]))
+            hooks.enter_context(hook)
+        guess, _ = network(template, searches[0])
+    close(cut(searches[0]), reference["backbone"])
+    close(cut(fused[0]), reference["fusion_template"])
+    close(cut(fused[1]), reference["fusion_search"])
     close(cut(network.fusion.search_grid.codes), reference["position"])
     close(guess.logits[0], reference["logits"])
     close(guess.boxes[0], reference["boxes"])
@@ -124,7 +144,7 @@ def test_transt_gives_the_authors_outputs_and_losses(tracker, reference):
 
 
 @torch.no_grad()
-def test_the_circuit_gives_the_authors_states_and_outputs(their_weights, reference, tmp_path):
+def test_the_circuit_gives_the_authors_states_and_outputs(their_weights, seen, reference, tmp_path):
     torch.save({"net": their_weights}, tmp_path / "int.pth")
     network = TransT(MODELS["transt-int"]).eval()
     load_checkpoint(network, tmp_path / "int.pth")
@@ -132,9 +152,9 @@ def test_the_circuit_gives_the_authors_states_and_outputs(their_weights, referen
     network.fusion.register_forward_pre_hook(lambda _, inputs: modulations.append(inputs[2]))
     mask = torch.zeros(1, 256, 256)
     mask[:, 93:157, 107:190] = 1
-    template, memory = network.template(image("template", 128), None), network.circuit.start(mask)
-    for t in range(3):
-        guess, memory = network(template, network.see(image(f"search{t}", 256)), memory)
+    (template, searches), memory = seen, network.circuit.start(mask)
+    for t, search in enumerate(searches):
+        guess, memory = network(template, search, memory)
         ours = {
             "excitation": cut(memory.excitation),
             "inhibition": cut(memory.inhibition),
@@ -162,6 +182,28 @@ def test_the_papers_size_moves_its_box_by_the_authors_rule(tracker, monkeypatch)
     side = math.ceil(math.sqrt(130 * 110))
     x, y = 120.5 + side / 8, 90 - side / 4
     np.testing.assert_allclose(tracker.update(frame), [x - side / 4, y - 5, side / 2, 10])
+
+
+def test_a_checkpoint_from_a_gpu_and_a_torch_before_zip_files_is_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.serialization, "location_tag", lambda storage: "cuda:0")
+    save_as_the_authors({"input_proj.bias": torch.arange(3.0)}, tmp_path / "old.pth", zipped=False)
+    assert b"cuda:0" in (tmp_path / "old.pth").read_bytes()
+    assert read_checkpoint(tmp_path / "old.pth")["input_projection.bias"].tolist() == [0, 1, 2]
+
+
+@torch.no_grad()
+def test_attention_drops_its_weights_in_training_as_pytorchs_does():
+    fusion = Fusion(replace(MODELS["transt"], width=16, feedforward=16, fusion_layers=1))
+    attentions = [module for module in fusion.modules() if isinstance(module, Attention)]
+    theirs, x = torch.nn.MultiheadAttention(16, 8, 0.1, batch_first=True), torch.randn(1, 9, 16)
+    weights = translated({f"attention.{name}": value for name, value in theirs.state_dict().items()})
+    assert len(attentions) == 5
+    for ours, training in product(attentions, (True, False)):
+        ours.load_state_dict({name.removeprefix("attention."): value for name, value in weights.items()})
+        with seeded(0):
+            expected = theirs.train(training)(x, x, x, need_weights=False)[0]
+        with seeded(0):
+            torch.testing.assert_close(ours.train(training)(x, x, x), expected)
 
 
 def test_a_checkpoint_runs_no_code(tmp_path):
