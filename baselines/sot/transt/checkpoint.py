@@ -117,10 +117,12 @@ def load_checkpoint(network: TransT, path: PathLike, new_circuit: bool = False) 
     if new_circuit and not has_circuit:
         weights |= {name: value for name, value in wanted.items() if name.startswith("circuit.")}
     elif has_circuit != network.size.circuit:
-        advice = "Name the tracker that has -int." if has_circuit else "Train one: `pathtracker sot train`."
-        raise UserError(
-            f"{path} holds a tracker {'with' if has_circuit else 'without'} the circuit. {advice}"
-        )
+        if has_circuit:
+            raise UserError(
+                f"{path} holds a tracker with the circuit. Name the tracker that has -int, "
+                "or give the weights that the circuit started from."
+            )
+        raise UserError(f"{path} holds a tracker without the circuit. Train one: `pathtracker sot train`.")
     if problem := _misfit(weights, wanted):
         raise UserError(f"The weights in {Path(path)} are not those of this size of TransT: {problem}.")
     weights = {name: value.reshape(wanted[name].shape) for name, value in weights.items()}

@@ -39,9 +39,11 @@ def find_weights(name: PathLike) -> Stored:
     if Path(name).is_file():
         return Stored(Path(name), None)
     if str(name) in MODELS:
+        # Nobody has released a circuit's weights.
+        file = "" if MODELS[str(name)].circuit else ", or a file such as the TransT authors' transt.pth"
         raise UserError(
-            f"{name} comes with no trained weights. Give a file of them, such as the TransT authors' "
-            "transt.pth, or the folder of a run from `pathtracker sot train`."
+            f"{name} comes with no trained weights. Give the folder of a run from `pathtracker sot train`"
+            f"{file}: as --weights to track, or as --from to train."
         )
     raise UserError(f"{name} is neither a run's folder, with a {RECORD}, nor a file of weights.")
 

@@ -132,8 +132,9 @@ def test_a_bad_start_is_refused_and_leaves_no_earlier_video_behind(tracker, fram
 @pytest.mark.parametrize(
     ("source", "weights", "message"),
     [
-        ("transt", None, "comes with no trained weights"),
-        ("transt-small", "transt-int-small", "with the circuit"),
+        ("transt", None, "comes with no trained weights.*transt.pth: as --weights"),
+        ("transt-int", None, "comes with no trained weights.*sot train`: as --weights"),
+        ("transt-small", "transt-int-small", "with the circuit.*or give the weights"),
         ("transt-int-small", "transt-small", "without the circuit"),
         ("int-small", None, "not of `pathtracker sot train`"),
         ("nowhere", None, "neither a run's folder"),
