@@ -26,17 +26,27 @@ from pathtracker.support.errors import UserError
 pytestmark = pytest.mark.usefixtures("workplace", "no_curve")
 QUICK = ("--steps", 2, "--batch-size", 1, "--device", "cpu")
 
-UNDER_TORCHRUN = """
+# Forked after the imports, which take longer than the training. The loop's own tests use torchrun.
+IN_TWO_PROCESSES = """
+import os
 from dataclasses import replace
-import baselines.training.session
+from pathlib import Path
+import torch._dynamo
+import baselines.sot.scenes, baselines.training.session
 from baselines.sot.transt.recipes import RECIPES
 from baselines.sot.transt.training import train_transt
 
 baselines.training.session.draw_curve = lambda *arguments: None
 RECIPES.update({name: replace(recipe, validation_examples=1) for name, recipe in RECIPES.items()})
 options = {"steps": 2, "batch_size": 2, "device": "cpu"}
-train_transt("tracker", **options)
-train_transt("circuit", "transt-int-small", start_from="tracker", **options)
+
+def train(rank):
+    os.environ.update(RANK=str(rank), WORLD_SIZE="2", LOCAL_WORLD_SIZE="2")
+    torch.distributed.init_process_group("gloo", Path("store").absolute().as_uri(), world_size=2, rank=rank)
+    train_transt("tracker", **options)
+    train_transt("circuit", "transt-int-small", start_from="tracker", **options)
+
+torch.multiprocessing.start_processes(train, nprocs=2, start_method="fork")
 """
 
 
@@ -138,11 +148,9 @@ def test_a_resumed_run_equals_an_unbroken_one(model, random_weights, monkeypatch
 
 
 def test_two_processes_train_the_tracker_and_then_the_circuit(workplace):
-    (workplace / "both.py").write_text(UNDER_TORCHRUN)
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
-    local = ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1"]
+    (workplace / "both.py").write_text(IN_TWO_PROCESSES)
     one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
-    done = subprocess.run([*torchrun, *local, "both.py"], env=one_thread, capture_output=True, timeout=600)
+    done = subprocess.run([sys.executable, "both.py"], env=one_thread, capture_output=True, timeout=600)
     assert done.returncode == 0, done.stderr.decode()
     for run in map(read_run, ("tracker", "circuit")):
         assert (run.status, run.record["processes"]) == ("finished", 2)
