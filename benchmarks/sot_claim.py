@@ -1,9 +1,10 @@
 """The paper's claim that the InT makes a tracker tolerate changes of appearance, on held-out scenes.
 
-    python benchmarks/sot_claim.py transt-small transt-int-small [--out claim] [--scenes 100] [--frames 30]
+    python benchmarks/sot_claim.py runs/control runs/circuit [--out claim] [--scenes 100] [--frames 30]
 
 Every tracker is compared with the first, by AUC, with 95% intervals paired over the scenes. The comparison is
-fair only if both had the same training in all. Each scene's boxes are kept, so the same command resumes.
+fair only if both had the same training in all, which `sot train --control` gives the plain tracker.
+Each scene's boxes are kept, so the same command resumes.
 """
 
 import argparse
