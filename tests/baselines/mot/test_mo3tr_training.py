@@ -208,6 +208,12 @@ def test_a_brief_training_learns_to_track_through_the_command(cli, run, unseen, 
     assert cli("mot", "track", run.folder, unseen, "--out", tmp_path, *options).code == 0
 
 
+def test_the_shipped_weights_track_new_scenes_by_name(cli, unseen, tmp_path):
+    assert cli("mot", "track", "mo3tr-small", unseen, "--out", tmp_path, "--device", "cpu").code == 0
+    pairs = [(s.truth(), read_rows(tmp_path / f"{s.name}.txt", "tracks")) for s in find_sequences(unseen)]
+    assert idf1(pairs) > 90
+
+
 def test_a_run_answers_the_pathtracker_question(cli, run, tmp_path):
     write_dataset(tmp_path / "test.h5", Settings(distractors=1, frames=16), 4)
     assert cli("evaluate", run.folder, tmp_path / "test.h5", "--out", tmp_path / "trials.csv").code == 0
