@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -8,6 +9,8 @@ import pytest
 
 # A background job ignores Ctrl-C, and so would every command that the tests start and interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Each full collection walks through all of torch, pandas and matplotlib, which are loaded for good.
+gc.set_threshold(50_000, 20, 20)
 
 
 @pytest.fixture(scope="session")

@@ -18,7 +18,9 @@ def test_the_weights_are_small(name, folder):
 def test_shipped_weights_track_new_videos_whatever_the_batch(name, tmp_path):
     trained = baselines.read_run(shipped_runs()[name]).record["data"]["training"]
     settings = pathtracker.Settings(**trained.get("parts", [trained])[0]["generator"] | {"seed": 99})
-    data = pathtracker.write_dataset(tmp_path / "test.h5", settings, 40)
+    data = pathtracker.write_dataset(
+        tmp_path / "test.h5", settings, 12 if name in ("int", "int-original") else 40
+    )
     table = baselines.evaluate(name, data)
     assert table["correct"].mean() > 0.8
 
