@@ -13,7 +13,7 @@ from waitress.task import ThreadedTaskDispatcher
 TRIAL_PATHS = ("/api/video", "/api/answer")
 TRIAL_THREADS = 6
 OTHER_THREADS = 2
-REST_PER_CONNECTION = 4e-6  # seconds; about five times what it takes to ask a connection for news
+REST_PER_CONNECTION = 4e-6  # seconds; a round takes longer with each open connection
 LONGEST_REST = 0.002
 
 
